@@ -1,0 +1,1 @@
+"""Labelled formats and public corpora, all read into one schema."""

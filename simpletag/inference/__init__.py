@@ -1,0 +1,1 @@
+"""`Extractor` and its engines."""

@@ -1,0 +1,1 @@
+"""Tables of reviews in and out, their summary and the report."""
