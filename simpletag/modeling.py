@@ -255,7 +255,12 @@ class CATTForTokenClassification(AspectSentimentModel):
         return (select_rows(logits, word_starts).float().softmax(-1),)
 
 
-for _model in (SimpleTagForTripletExtraction, CATTForTokenClassification):
+ARCHITECTURES: dict[str, type[AspectSentimentModel]] = {
+    "simpletag": SimpleTagForTripletExtraction,
+    "catt": CATTForTokenClassification,
+}
+
+for _model in ARCHITECTURES.values():
     _model.register_for_auto_class("AutoModel")
     for _auto in _model.auto_classes:
         _auto.register(_model.config_class, _model, exist_ok=True)

@@ -1,6 +1,5 @@
-"""The public corpora: where they live, their terms, and how to pool them without leaks."""
+"""The public corpora: where they live, their terms and their span habits."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..errors import SimpleTagError
@@ -84,36 +83,11 @@ def load_set(name: str, split: str) -> list[Example]:
     return [{**parse_line(line), "style": STYLES.get(name)} for line in read_lines(name, split)]
 
 
-def load_unlabelled(domain: str) -> list[str]:
-    """Read DMASTE's unlabelled Amazon reviews of one domain."""
-    return [line.partition(SEPARATOR)[2].strip() for line in _lines(f"DMASTE/amazon/{domain}.txt")]
+def load_unlabelled(domain: str) -> list[tuple[int, str]]:
+    """Read DMASTE's unlabelled Amazon reviews of one domain, as (stars, text)."""
+    fields = (line.partition(SEPARATOR) for line in _lines(f"DMASTE/amazon/{domain}.txt"))
+    return [(int(stars), text.strip()) for stars, _, text in fields]
 
 
 def _lines(path: str) -> list[str]:
     return [line for line in fetch(path).read_text("utf-8").split("\n") if line.strip()]
-
-
-def normalised(text: str) -> str:
-    """Reduce a text to what survives every corpus's tokenisation."""
-    return "".join(filter(str.isalnum, text.casefold()))
-
-
-def held_out_texts(names: Iterable[str], splits: Iterable[str] = SPLITS[1:]) -> set[str]:
-    """Collect the normalised dev and test texts of the sets that a model is scored on."""
-    wanted = list(splits)
-    return {
-        normalised(text)
-        for name in names
-        for split in wanted
-        for line in read_lines(name, split)
-        for text in (line.partition(SEPARATOR)[0], parse_line(line)["text"])
-    }
-
-
-def pool(names: Iterable[str], held_out: set[str]) -> list[Example]:
-    """Join training splits, leaving out held-out texts and repeats."""
-    pooled: dict[str, Example] = {}
-    for name in names:
-        for example in load_set(name, "train"):
-            pooled.setdefault(normalised(example["text"]), example)
-    return [example for text, example in pooled.items() if text not in held_out]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from ..errors import SimpleTagError
-from ..triplets import Span, Triplet, make_triplet
+from ..triplets import Span, Triplet, make_triplet, span_of
 
 Item = TypeVar("Item")
 Parsed = TypeVar("Parsed")
@@ -52,6 +52,23 @@ def parse_triplet(text: str, fields: Mapping[str, Any]) -> Triplet:
     if problems:
         raise SimpleTagError("; ".join(problems))
     return make_triplet(text, spans[0], spans[1], sentiment)
+
+
+def parse_triplets(text: str, labels: Iterable[Any]) -> list[Triplet]:
+    """Build a text's labels, without repeats."""
+    triplets: dict[object, Triplet] = {}
+    problems = []
+    for label in labels:
+        try:
+            if not isinstance(label, Mapping):
+                raise SimpleTagError(f"expected aspect, opinion and sentiment fields, got {label!r:.80}")
+            triplet = parse_triplet(text, label)
+            triplets[span_of(triplet, "aspect"), span_of(triplet, "opinion"), triplet["sentiment"]] = triplet
+        except SimpleTagError as error:
+            problems.append(str(error))
+    if problems:
+        raise SimpleTagError("; ".join(problems))
+    return list(triplets.values())
 
 
 def _find_span(text: str, fields: Mapping[str, Any], role: str) -> Span | None:

@@ -1,0 +1,182 @@
+"""The bundled model's data: what the teacher learns from, what it labels, and the student's mix."""
+
+import json
+import random
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from tqdm.auto import tqdm
+
+from ..data_scripts import corpora
+from ..data_scripts.corpora import ASTE_V2, DMASTE, SEMEVAL
+from ..data_scripts.pooling import KnownTexts, normalised, pool, texts_of
+from ..files import atomic_path
+from ..inference.extractor import Extractor
+from ..inference.model_files import read_config, read_segmenter
+from ..segmentation import Segmenter
+from ..triplets import Example, Triplet
+from . import augmentation, teaching
+from .recipes import Mix
+
+SEEN_DOMAINS = [name for name in DMASTE.folders if name not in corpora.UNSEEN_DOMAINS]
+# Most for the domains without labels, and for the one nearest to laptops.
+UNLABELLED_SENTENCES = {"electronics": 7000, "fashion": 2000, "home": 3000, "book": 9000, "toy": 9000}
+_ASTE_REPEATS = 4
+_LONGEST_SENTENCE = 220  # characters; the grid's cost grows with the square of the length
+_SHARD = 2_000
+
+
+class Distillation:
+    """Builds the data of each stage. The teacher's labels are kept in `folder`, shard by shard."""
+
+    def __init__(self, folder: Path, *, with_semeval: bool, seed: int) -> None:
+        """Without SemEval, no SemEval or ASTE-V2 file is read."""
+        self.folder, self.with_semeval, self.seed = folder, with_semeval, seed
+        self.aste_sets = list(ASTE_V2.folders) if with_semeval else []
+        self.semeval_sets = list(SEMEVAL.folders) if with_semeval else []
+
+    @cached_property
+    def held_out(self) -> KnownTexts:
+        """Every text that the teacher or the student is scored on."""
+        scored = texts_of([*self.aste_sets, *DMASTE.folders], "validation", "test")
+        return KnownTexts(scored + texts_of(self.semeval_sets, "test"))
+
+    def dev_sets(self) -> dict[str, list[Example]]:
+        """The sets that choose checkpoints and thresholds."""
+        return {name: corpora.load_set(name, "validation") for name in self.aste_sets or SEEN_DOMAINS}
+
+    def teacher_examples(self) -> list[Example]:
+        """Pool the labelled corpora. Each example's style tells the teacher whose habits it has."""
+        aste = pool(self.aste_sets, self.held_out)
+        return aste * _ASTE_REPEATS + pool(SEEN_DOMAINS, self.held_out)
+
+    def student_examples(self, teacher: Path, mix: Mix, phase: int) -> list[Example]:
+        """Label what is not yet labelled, and draw one phase's examples."""
+        segmenter = read_segmenter(teacher, read_config(teacher))
+        amazon, short_only = self._label_amazon(teacher, segmenter)
+        semeval = self._label_semeval(teacher)
+        aste = [example for example in semeval if example.get("is_gold")]
+        chance = random.Random(f"{self.seed}-{phase}")
+
+        def draw(examples: Sequence[Example], times: float) -> list[Example]:
+            return [*examples] * int(times) + chance.sample(examples, int(len(examples) * (times % 1)))
+
+        def swapped(examples: Sequence[Example], donors: Sequence[Sequence[Example]]) -> Iterator[Example]:
+            pools = [_aspects(donor) for donor in donors]
+            return (augmentation.swap_aspects(e, chance.choice(pools), chance) for e in examples)
+
+        domains = [[e for e in aste if e["is_laptop"] == laptop] for laptop in (False, True)]
+        examples = [*draw(amazon, mix.amazon), *draw(semeval, mix.semeval), *draw(aste, mix.aste)]
+        if aste:
+            examples += swapped(draw(short_only, mix.transposed), domains)
+            for domain in domains:
+                examples += swapped(draw(domain, mix.swapped), [domain])
+        return _roughened(examples, chance)
+
+    def _label_amazon(self, teacher: Path, segmenter: Segmenter) -> tuple[list[Example], list[Example]]:
+        gold = _sentences(pool(SEEN_DOMAINS, self.held_out), segmenter)
+        texts = self._unlabelled_sentences(segmenter, {normalised(e["text"]) for e in gold})
+        phrases = [example["triplets"] for example in gold]
+        phrases += self._candidates(teacher, "amazon", texts, corpora.PHRASE_STYLE)
+        texts = [example["text"] for example in gold] + texts
+        if not self.with_semeval:
+            return [teaching.reconcile(*pair, None) for pair in zip(texts, phrases, strict=True)], []
+        # A sentence without a remark has no spans to shorten.
+        with_remarks = [text for text, found in zip(texts, phrases, strict=True) if _mass(found) > 0.2]
+        short = dict(zip(with_remarks, self._candidates(teacher, "amazon", with_remarks), strict=True))
+        reconciled = [
+            teaching.reconcile(text, found, short.get(text, []))
+            for text, found in zip(texts, phrases, strict=True)
+        ]
+        agreed = (example["text"] for example in reconciled if _aspects([example], sure=0.75))
+        return reconciled, [teaching.as_found(text, short[text]) for text in agreed if text in short]
+
+    def _unlabelled_sentences(self, segmenter: Segmenter, labelled: set[str]) -> list[str]:
+        scored = [{"text": t, "triplets": []} for t in texts_of(DMASTE.folders, "validation", "test")]
+        seen = labelled | {normalised(e["text"]) for e in _sentences(scored, segmenter)}
+        chance = random.Random(self.seed)
+        texts = []
+        for domain, wanted in UNLABELLED_SENTENCES.items():
+            # Complaints are rare in these reviews, so those with few stars go first more often.
+            reviews = sorted(
+                corpora.load_unlabelled(domain), key=lambda r: chance.random() * (1 if r[0] <= 3 else 3)
+            )
+            found: list[str] = []
+            for _, review in reviews:
+                if len(found) >= wanted:
+                    break
+                if review in self.held_out:
+                    continue
+                # Long reviews are mostly narrative after their opening.
+                for sentence in _sentences([{"text": review, "triplets": []}], segmenter)[:6]:
+                    if (key := normalised(sentence["text"])) not in seen:
+                        seen.add(key)
+                        found.append(sentence["text"])
+            texts += found
+        return texts
+
+    def _label_semeval(self, teacher: Path) -> list[Example]:
+        aste = pool(self.aste_sets, self.held_out)
+        labelled = KnownTexts(example["text"] for example in aste)
+        rest = [e for e in pool(self.semeval_sets, self.held_out) if e["text"] not in labelled]
+        laptops = set(texts_of(self.aste_sets and ["lap14"], "train"))
+        examples = aste + rest
+        phrases = self._candidates(teacher, "semeval", [e["text"] for e in examples], corpora.PHRASE_STYLE)
+        with_aspects = [example["text"] for example in rest if example["triplets"]]
+        short = dict(zip(with_aspects, self._candidates(teacher, "semeval", with_aspects), strict=True))
+        return [
+            teaching.complete(example, found, short.get(example["text"], []))
+            | {"is_gold": at < len(aste), "is_laptop": example["text"] in laptops}
+            for at, (example, found) in enumerate(zip(examples, phrases, strict=True))
+        ]
+
+    def _candidates(
+        self, teacher: Path, name: str, texts: Sequence[str], style: str | None = None
+    ) -> list[list[Triplet]]:
+        extractor = None
+        found: list[list[Triplet]] = []
+        for start in tqdm(range(0, len(texts), _SHARD), f"Labelling {name} text", unit="shard"):
+            shard = self.folder / f"{name}-{style or 'default'}-{start}-of-{len(texts)}.json"
+            if not shard.exists():
+                extractor = extractor or Extractor(teacher, style=style)
+                labels = teaching.candidates(extractor, texts[start : start + _SHARD])
+                with atomic_path(shard) as partial:
+                    partial.write_text(json.dumps(labels), "utf-8")
+            found += json.loads(shard.read_bytes())
+        return found
+
+
+def _sentences(reviews: Sequence[Example], segmenter: Segmenter) -> list[Example]:
+    sentences = (s for review in reviews for s in augmentation.split_sentences(review, segmenter))
+    return [sentence for sentence in sentences if len(sentence["text"]) <= _LONGEST_SENTENCE]
+
+
+def _mass(triplets: Sequence[Triplet]) -> float:
+    return sum(triplet.get("score", 1.0) for triplet in triplets)
+
+
+def _aspects(examples: Sequence[Example], sure: float = 0.5) -> list[str]:
+    """List each aspect once, so that rare ones are drawn as often as "food"."""
+    triplets = (t for example in examples for t in example["triplets"])
+    return sorted({t["aspect"] for t in triplets if t["aspect"] and t["weight"] >= sure})
+
+
+def _roughened(examples: list[Example], chance: random.Random) -> list[Example]:
+    """Drop the punctuation of some sentences, and run some short ones together."""
+    chance.shuffle(examples)
+    rough: list[Example] = []
+    waiting: list[Example] = []
+    for example in examples:
+        draw = chance.random()
+        if draw < 0.06:
+            rough.append(augmentation.drop_punctuation(example))
+        elif draw < 0.26 and len(example["text"]) < 60:
+            waiting.append(example)
+            # Mostly two or three, and now and then enough to fill a window.
+            if len(waiting) > 1 and (chance.random() < 0.45 or len(waiting) == 10):
+                rough.append(augmentation.run_together(waiting, chance.choice((" ", " ", ", "))))
+                waiting = []
+        else:
+            rough.append(example)
+    return rough + waiting
