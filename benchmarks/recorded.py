@@ -16,12 +16,12 @@ def result_path(recipe, name):
 
 
 def record(recipe, name, extract, details):
-    """Score a finished model on one set. `extract` maps examples to their triplets."""
+    """Score a finished model on one set. `extract` maps texts to their triplets."""
     result = {"recipe": recipe, "set": name, **details}
     result["libraries"] = {library: version(library) for library in ("torch", "transformers")}
     for key, split in (("dev", "validation"), ("test", "test")):
         examples = load_set(name, split)
-        found = zip(examples, extract(examples), strict=True)
+        found = zip(examples, extract([example["text"] for example in examples]), strict=True)
         predictions = [to_word_indices(example["text"], triplets) for example, triplets in found]
         result[key] = score_recorded(predictions, examples)
     result["predictions"] = predictions

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .modeling import CATTForTokenClassification, SimpleTagForTripletExtraction
     from .pipeline import AspectSentimentPipeline
     from .reviews.summary import summarize
+    from .trainer.metric import TripletMetric
     from .trainer.trainer import AspectSentimentTrainer
 
 __version__ = "0.1.0"
@@ -27,6 +28,7 @@ _MODULES = {
     "SimpleTagConfig": "configuration",
     "SimpleTagError": "errors",
     "SimpleTagForTripletExtraction": "modeling",
+    "TripletMetric": "trainer.metric",
     "summarize": "reviews.summary",
 }
 
@@ -40,6 +42,7 @@ __all__ = [
     "SimpleTagConfig",
     "SimpleTagError",
     "SimpleTagForTripletExtraction",
+    "TripletMetric",
     "summarize",
 ]
 

@@ -88,7 +88,9 @@ class AttentionGrid(nn.Module):
         grid = grid.reshape(batch, words, words, -1)
         if self.relative_positions is not None:
             index = torch.arange(words, device=grid.device)
-            distance = (index[None, :] - index[:, None]).clamp(-self.max_distance, self.max_distance)
+            distance = (index[None, :] - index[:, None]).clamp(
+                -self.max_distance, self.max_distance
+            )
             positions = self.relative_positions(distance + self.max_distance).to(grid.dtype)
             grid = torch.cat([grid, positions.expand(batch, -1, -1, -1)], dim=-1)
         if self.projection is not None:

@@ -65,7 +65,9 @@ def _vote(pairs: np.ndarray, aspect: Span, opinion: Span) -> WordTriplet | None:
     return WordTriplet(aspect, opinion, sentiment, float(means[sentiment]))
 
 
-def span_pair_candidates(outputs: Sequence[np.ndarray], threshold: float) -> list[list[WordTriplet]]:
+def span_pair_candidates(
+    outputs: Sequence[np.ndarray], threshold: float
+) -> list[list[WordTriplet]]:
     """List every span pair and sentiment that reaches the threshold, likeliest first.
 
     Takes pair probabilities `(batch, aspects, opinions, 4)` and the candidates' spans,

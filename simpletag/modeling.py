@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -55,9 +56,13 @@ class AspectSentimentModel(PreTrainedModel):
     def from_encoder(cls, name: str | os.PathLike[str], **settings: Any) -> Self:
         """Put a new head on a pre-trained encoder. `settings` are fields of the model's config."""
         encoder = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
-        model = cls(cls.config_class(encoder_config=encoder.config, **settings))
-        if not os.path.exists(name):
-            model.config.base_model = str(name)
+        base_model = None if os.path.exists(name) else str(name)
+        return cls.around(encoder, **{"base_model": base_model, **settings})
+
+    @classmethod
+    def around(cls, encoder: PreTrainedModel, **settings: Any) -> Self:
+        """Put a new head on a copy of an encoder that is already loaded."""
+        model = cls(cls.config_class(encoder_config=deepcopy(encoder.config), **settings))
         model.config.encoder_config.name_or_path = ""
         weights = encoder.state_dict()
         model.encoder.load_state_dict({key: weights[key] for key in model.encoder.state_dict()})

@@ -24,7 +24,9 @@ def batch_tokens_for(device: torch.device) -> int:
 @torch.no_grad()
 def score_batch(model: Any, batch: Batch) -> Sequence[np.ndarray]:
     """Run one batch through a PyTorch model."""
-    inputs = {name: torch.from_numpy(array).to(model.device) for name, array in batch.inputs.items()}
+    inputs = {
+        name: torch.from_numpy(array).to(model.device) for name, array in batch.inputs.items()
+    }
     return [output.cpu().numpy() for output in model.probabilities(**inputs)]
 
 
@@ -61,7 +63,9 @@ class AspectSentimentPipeline(Pipeline):
     def preprocess(self, input_: Any, **options: Any) -> Any:
         """Segment and tokenize a group of texts into batches."""
         max_tokens = options.get("batch_tokens") or batch_tokens_for(self.device)
-        return make_batches(input_, self.segmenter, max_tokens=max_tokens, style=options.get("style"))
+        return make_batches(
+            input_, self.segmenter, max_tokens=max_tokens, style=options.get("style")
+        )
 
     def forward(self, model_inputs: Batch, **options: Any) -> ScoredBatch:
         """Score a batch. The stock method would walk its windows looking for tensors to move."""
@@ -72,5 +76,7 @@ class AspectSentimentPipeline(Pipeline):
 
     def postprocess(self, model_outputs: Any, **options: Any) -> list[list[Triplet]]:
         """Decode the scored batches of a group of texts."""
-        decode = decoder_for({**vars(self.model.config), "model_type": self.model.config.model_type})
+        decode = decoder_for(
+            {**vars(self.model.config), "model_type": self.model.config.model_type}
+        )
         return collect_results(options["texts"], model_outputs, decode)

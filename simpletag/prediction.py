@@ -67,7 +67,9 @@ def make_batches(
     style: str | None = None,
 ) -> Iterator[Batch]:
     """Segment the texts and batch their windows by length."""
-    found = [(at, window) for at, text in enumerate(texts) for window in segmenter.windows(text, style)]
+    found = [
+        (at, window) for at, text in enumerate(texts) for window in segmenter.windows(text, style)
+    ]
     lengths = [len(window.input_ids) for _, window in found]
     for rows in batch_by_length(lengths, max_tokens, pad=pad):
         windows = [found[row][1] for row in rows]

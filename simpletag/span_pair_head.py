@@ -59,7 +59,11 @@ class SpanProposer(nn.Module):
         starts, ends, insides = self.projection(states).split(self.size, dim=-1)
         vectors = select_rows(starts, first) + select_rows(ends, last) + pooling @ insides
         return Candidates(
-            spans, -functional.softplus(-chosen_logits), is_real, pooling, vectors + self.widths(width)
+            spans,
+            -functional.softplus(-chosen_logits),
+            is_real,
+            pooling,
+            vectors + self.widths(width),
         )
 
 
@@ -155,7 +159,9 @@ class SpanPairHead(nn.Module):
             is_real=~zeros.is_real,
             vectors=zeros.vectors + self.implicit_aspect.weight,
         )
-        return Candidates(*(torch.cat(pair, dim=1) for pair in zip(implicit, explicit, strict=True)))
+        return Candidates(
+            *(torch.cat(pair, dim=1) for pair in zip(implicit, explicit, strict=True))
+        )
 
     def _pair_logits(
         self, grid: Tensor, aspects: Candidates, opinions: Candidates, is_pair: Tensor
@@ -176,7 +182,9 @@ class SpanPairHead(nn.Module):
             + self.rival_aspects(likely.amax(1).relu())[:, None]
             + self.rival_opinions(likely.amax(2).relu())[:, :, None]
         )
-        sentiments = self.classifier(self.dropout(functional.gelu(pairs))).float() + prior[..., None]
+        sentiments = (
+            self.classifier(self.dropout(functional.gelu(pairs))).float() + prior[..., None]
+        )
         sentiments = sentiments.masked_fill(~is_pair[..., None], _IMPOSSIBLE)
         return torch.cat([torch.zeros_like(sentiments[..., :1]), sentiments], dim=-1)
 

@@ -85,10 +85,14 @@ class TaggingHead(nn.Module):
         sources = {"tokens_to_words": states, "tokens_to_pairs": states}
         outputs = {}
         if self.grid:
-            outputs["grid"] = sources["attention_to_pairs"] = grid = self.grid(attentions, word_starts)
+            outputs["grid"] = sources["attention_to_pairs"] = grid = self.grid(
+                attentions, word_starts
+            )
             batch, words = word_starts.shape
             diagonal = torch.arange(words, device=grid.device) * (words + 1)
-            sources["attention_to_words"] = select_rows(grid.flatten(1, 2), diagonal.expand(batch, -1))
+            sources["attention_to_words"] = select_rows(
+                grid.flatten(1, 2), diagonal.expand(batch, -1)
+            )
         for name, branch in self.branches.items():
             fused = "word_logits" if name.endswith("words") else "pair_logits"
             logits = branch(sources[name])

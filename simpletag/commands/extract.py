@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import SimpleTagError
+from ..files import check_output
 from ..triplets import Triplet
 from . import options
 
@@ -30,7 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("input", nargs="?", help="a file of reviews, or - for standard input")
     source.add_argument("--text", help="one review")
-    parser.add_argument("-o", "--output", type=Path, help=".jsonl, .json, .csv, .tsv, .xlsx or .parquet")
+    parser.add_argument(
+        "-o", "--output", type=Path, help=".jsonl, .json, .csv, .tsv, .xlsx or .parquet"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--limit", type=options.positive_int, help="read only the first LIMIT rows")
     parser.add_argument(
@@ -84,7 +87,7 @@ def _extract_file(path: Path, arguments: argparse.Namespace) -> None:
     output = arguments.output
     if output:
         suffixes = (*results.NESTED_SUFFIXES, *results.FLAT_SUFFIXES)
-        results.check_output(output, (".json",) if arguments.label_studio else suffixes, path, _stdin())
+        check_output(output, (".json",) if arguments.label_studio else suffixes, path, _stdin())
     reviews = Reviews(Table(path, options.read_options_from(arguments)), arguments.limit)
     if output and output.suffix.lower() == ".xlsx":
         results.check_fits_excel(reviews)
@@ -92,7 +95,13 @@ def _extract_file(path: Path, arguments: argparse.Namespace) -> None:
     (_save if output else _print_rows)(reviews, counts, arguments)
     logger.info(
         "%s rows read: %s blank, %s bad, %s without triplets. %s triplets%s.",
-        *(f"{n:,}" for n in (reviews.count + reviews.table.empty_rows, reviews.blank + reviews.table.empty_rows)),
+        *(
+            f"{n:,}"
+            for n in (
+                reviews.count + reviews.table.empty_rows,
+                reviews.blank + reviews.table.empty_rows,
+            )
+        ),
         f"{reviews.bad:,}",
         f"{counts['without'] - reviews.blank - reviews.bad:,}",
         f"{counts['triplets']:,}",

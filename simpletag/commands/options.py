@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ..reviews.tables import ReadOptions
 
 MODEL_HELP = "a model's folder or Hub name (default: the bundled model)"
+LABELS_HELP = "a file of labels, a named set such as res14, or a data set's folder or Hub name"
 
 
 def positive_int(text: str) -> int:

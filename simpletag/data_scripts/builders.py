@@ -30,13 +30,17 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     """Builds any named set: `CorpusBuilder(config_name="res14")`."""
 
     BUILDER_CONFIGS = [  # noqa: RUF012
-        datasets.BuilderConfig(name=name, version=datasets.Version("1.0.0"), description=corpus.title)
+        datasets.BuilderConfig(
+            name=name, version=datasets.Version("1.0.0"), description=corpus.title
+        )
         for name, corpus in SETS.items()
     ]
 
     def _info(self) -> datasets.DatasetInfo:
         corpus = SETS[self.config.name]
-        return datasets.DatasetInfo(f"{corpus.title} ({corpus.credit})", license=corpus.terms, features=FEATURES)
+        return datasets.DatasetInfo(
+            f"{corpus.title} ({corpus.credit})", license=corpus.terms, features=FEATURES
+        )
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         # Read here, so that a failed download is reported as it is rather than wrapped.
@@ -73,4 +77,6 @@ def write_corpus(corpus: Corpus, folder: Path) -> None:
             configs=configs,
         )
         template = str(Path(__file__).with_name("dataset_card.md"))
-        DatasetCard.from_template(metadata, template, corpus=corpus, counts=counts).save(staged / "README.md")
+        DatasetCard.from_template(metadata, template, corpus=corpus, counts=counts).save(
+            staged / "README.md"
+        )

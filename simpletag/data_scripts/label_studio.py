@@ -57,7 +57,9 @@ def _result(text: str, triplets: Sequence[Triplet]) -> list[dict[str, Any]]:
     return [*regions.values(), *links]
 
 
-def _item(region: str, control: str, kind: str, place: Mapping[str, Any], label: str) -> dict[str, Any]:
+def _item(
+    region: str, control: str, kind: str, place: Mapping[str, Any], label: str
+) -> dict[str, Any]:
     value = {**place, kind: [label]}
     return {"id": region, "from_name": control, "to_name": "text", "type": kind, "value": value}
 
@@ -95,7 +97,9 @@ def _from_task(task: Mapping[str, Any], skipped: Counter[str]) -> Example | None
         return None
     annotations.sort(key=lambda a: (bool(a.get("ground_truth")), a.get("updated_at") or ""))
     if len(annotations) > 1:
-        skipped["annotation(s) that a later one, or the ground truth, replaces"] += len(annotations) - 1
+        skipped["annotation(s) that a later one, or the ground truth, replaces"] += (
+            len(annotations) - 1
+        )
     text, result = task["data"]["text"], annotations[-1]["result"]
     regions = {
         item["id"]: (item["value"]["labels"][0].lower(), _span(text, item["value"]))
@@ -128,10 +132,14 @@ def _from_task(task: Mapping[str, Any], skipped: Counter[str]) -> Example | None
 def _span(text: str, value: Mapping[str, Any]) -> Span:
     """Offsets count UTF-16 units, or code points in some exports; the region's text settles it."""
     units = text.encode("utf-16-le")
-    start, end = (len(units[: 2 * value[key]].decode("utf-16-le", "ignore")) for key in ("start", "end"))
+    start, end = (
+        len(units[: 2 * value[key]].decode("utf-16-le", "ignore")) for key in ("start", "end")
+    )
     for first, last in ((start, end), (value["start"], value["end"])):
         words = text[first:last]
         stated = str(value.get("text") or words).replace("\\n", "\n")
         if words.strip() and stated in (words, words.strip()):
             return last - len(words.lstrip()), first + len(words.rstrip())
-    raise SimpleTagError(f"{value.get('text')!r} is not at {value['start']}-{value['end']} of the text")
+    raise SimpleTagError(
+        f"{value.get('text')!r} is not at {value['start']}-{value['end']} of the text"
+    )

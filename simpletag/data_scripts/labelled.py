@@ -1,15 +1,15 @@
 """Any source of labels to examples: a file, a corpus's set, a `datasets` folder or a Hub name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..errors import SimpleTagError
 from ..reviews.records import detect_encoding, read_lines
-from ..reviews.tables import ReadOptions, Row, Table
+from ..reviews.tables import ReadOptions, Table
 from ..segmentation import checked_text
-from ..triplets import Example, Triplet, span_of
+from ..triplets import Example
 from . import corpora, label_studio
 from .labelled_table import LabelledTable, read_labelled_table
 from .labels import parse_all, parse_triplets
@@ -17,7 +17,17 @@ from .lines import SEPARATOR, parse_line
 from .semeval_xml import read_semeval_xml
 
 _SPLIT_NAMES = {"dev": "validation", "valid": "validation", "val": "validation"}
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods", ".parquet")
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".parquet",
+)
 
 
 def load_splits(source: str, options: ReadOptions | None = None) -> dict[str, list[Example]]:
@@ -40,17 +50,23 @@ def load_splits(source: str, options: ReadOptions | None = None) -> dict[str, li
 
 
 def _is_hub_name(name: str) -> bool:
-    return not name.startswith((".", "/", "~")) and not name.lower().endswith((*_TABLE_SUFFIXES, ".txt", ".xml"))
+    return not name.startswith((".", "/", "~")) and not name.lower().endswith(
+        (*_TABLE_SUFFIXES, ".txt", ".xml")
+    )
 
 
-def load_split(source: str, split: str | None, options: ReadOptions | None = None) -> list[Example]:
-    """Read one split: by default the test split, or the only one."""
+def load_split(
+    source: str, split: str | None, options: ReadOptions | None = None, default: str = "test"
+) -> list[Example]:
+    """Read one split: the one asked for, else the only one, else `default`."""
     splits = load_splits(source, options)
     if split is None and len(splits) == 1:
         return next(iter(splits.values()))
-    split = _SPLIT_NAMES.get(split or "", split or "test")
+    split = _SPLIT_NAMES.get(split or "", split or default)
     if split not in splits:
-        raise SimpleTagError(f"{source} has no {split} split. Choose with --split: {', '.join(splits)}.")
+        raise SimpleTagError(
+            f"{source} has no {split} split. Choose with --split: {', '.join(splits)}."
+        )
     return splits[split]
 
 
@@ -91,7 +107,9 @@ def _load_dataset(name: str, config: str | None) -> dict[str, list[Example]]:
         else:
             loaded = datasets.load_dataset(name, config)
     except (OSError, ValueError, datasets.exceptions.DatasetsError) as error:
-        raise SimpleTagError(f"Can't load the data set {name} (a config goes after a colon): {error}") from None
+        raise SimpleTagError(
+            f"Can't load the data set {name} (a config goes after a colon): {error}"
+        ) from None
 
     def parse(row: Mapping[str, Any]) -> Example:
         text = checked_text(row["text"])
@@ -100,7 +118,9 @@ def _load_dataset(name: str, config: str | None) -> dict[str, list[Example]]:
     splits = {}
     for split, rows in (loaded if isinstance(loaded, dict) else {"train": loaded}).items():
         if not {"text", "triplets"} <= {*rows.column_names}:
-            raise SimpleTagError(f"{name} needs text and triplets columns; it has {rows.column_names}.")
+            raise SimpleTagError(
+                f"{name} needs text and triplets columns; it has {rows.column_names}."
+            )
         places = ((f"{split} row {at}", row) for at, row in enumerate(rows))
         splits[_SPLIT_NAMES.get(split, str(split))] = parse_all(name, places, parse)
     return splits

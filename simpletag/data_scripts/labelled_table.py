@@ -35,7 +35,9 @@ class LabelledTable:
         evidence = dict.fromkeys(others, 0)
         for row in table.sample:
             for triplet in self.raw_triplets(row):
-                if isinstance(triplet, dict) and (words := triplet.get("opinion") or triplet.get("aspect")):
+                if isinstance(triplet, dict) and (
+                    words := triplet.get("opinion") or triplet.get("aspect")
+                ):
                     for name in others:
                         evidence[name] += str(words) in str(row.values.get(name))
         most = max(evidence.values(), default=0)
@@ -87,7 +89,9 @@ def read_labelled_table(labelled: LabelledTable, keep: Iterable[str] = ()) -> li
         # A row that `extract` could not analyse is no evidence of a review without opinions.
         if not is_blank(value) and (labels or not labelled.was_skipped(row)):
             text = str(value)
-            example = reviews.setdefault(labelled.review_key(row, text), {"text": text, "triplets": []})
+            example = reviews.setdefault(
+                labelled.review_key(row, text), {"text": text, "triplets": []}
+            )
             example["triplets"] += parse_triplets(text, labels)
             if kept:
                 example["values"] = [labelled.value(row, name) for name in kept]

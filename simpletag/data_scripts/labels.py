@@ -61,9 +61,13 @@ def parse_triplets(text: str, labels: Iterable[Any]) -> list[Triplet]:
     for label in labels:
         try:
             if not isinstance(label, Mapping):
-                raise SimpleTagError(f"expected aspect, opinion and sentiment fields, got {label!r:.80}")
+                raise SimpleTagError(
+                    f"expected aspect, opinion and sentiment fields, got {label!r:.80}"
+                )
             triplet = parse_triplet(text, label)
-            triplets[span_of(triplet, "aspect"), span_of(triplet, "opinion"), triplet["sentiment"]] = triplet
+            triplets[
+                span_of(triplet, "aspect"), span_of(triplet, "opinion"), triplet["sentiment"]
+            ] = triplet
         except SimpleTagError as error:
             problems.append(str(error))
     if problems:
@@ -131,5 +135,7 @@ def parse_all(
         except SimpleTagError as error:
             problems.append(f"  {source}, {place}: {error}")
     if problems:
-        raise SimpleTagError("\n".join([f"Fix {len(problems)} problem(s) in the labels:", *problems]))
+        raise SimpleTagError(
+            "\n".join([f"Fix {len(problems)} problem(s) in the labels:", *problems])
+        )
     return parsed

@@ -70,7 +70,9 @@ class Extractor:
         from .graph_cache import compiled_graph
         from .onnx_engine import OnnxEngine
 
-        return OnnxEngine(compiled_graph(self.folder, key, int8=self.backend == "onnx"), self._threads)
+        return OnnxEngine(
+            compiled_graph(self.folder, key, int8=self.backend == "onnx"), self._threads
+        )
 
     @overload
     def __call__(self, texts: str | None) -> list[Triplet]: ...  # type: ignore[overload-overlap]
@@ -80,11 +82,20 @@ class Extractor:
         """A string gives its triplets in reading order; a list gives one such list per item."""
         return one_or_many(texts, self.stream)
 
-    def stream(self, texts: Iterable[object], decode: Decoder | None = None) -> Iterator[list[Triplet]]:
+    def stream(
+        self, texts: Iterable[object], decode: Decoder | None = None
+    ) -> Iterator[list[Triplet]]:
         """Yield each text's triplets, holding only a bounded number of texts in memory."""
         engine, decode = self.engine, decode or decoder_for(self.config)
-        options: dict[str, Any] = {"max_tokens": engine.batch_tokens, "pad": engine.pads, "style": self.style}
-        groups = ((group, list(make_batches(group, self.segmenter, **options))) for group in group_texts(texts))
+        options: dict[str, Any] = {
+            "max_tokens": engine.batch_tokens,
+            "pad": engine.pads,
+            "style": self.style,
+        }
+        groups = (
+            (group, list(make_batches(group, self.segmenter, **options)))
+            for group in group_texts(texts)
+        )
         # The engine reads ahead, so that it stays busy while the next group is segmented.
         waiting: deque[tuple[list[str], int]] = deque()
 

@@ -29,7 +29,9 @@ def quiet_loading() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def load_model(folder: Path, dtype: torch.dtype = torch.float32) -> tuple[AspectSentimentModel, Any]:
+def load_model(
+    folder: Path, dtype: torch.dtype = torch.float32
+) -> tuple[AspectSentimentModel, Any]:
     """Return the model in a folder, ready to predict, and its tokenizer."""
     architecture = ARCHITECTURES[read_config(folder)["model_type"]]
     try:
@@ -39,7 +41,16 @@ def load_model(folder: Path, dtype: torch.dtype = torch.float32) -> tuple[Aspect
             )
             tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise SimpleTagError(f"The model in {folder} is damaged ({error}). Copy it again.") from None
+        raise SimpleTagError(
+            f"The model in {folder} is damaged ({error}). Copy it again."
+        ) from None
     if missing := report["missing_keys"]:
         raise SimpleTagError(f"The model in {folder} lacks weights such as {min(missing)}.")
     return model, tokenizer
+
+
+def save_model(model: AspectSentimentModel, tokenizer: Any, folder: Path) -> None:
+    """Save weights, tokenizer and code. Unlike `Trainer.save_model`, this writes no pickle."""
+    with quiet_loading():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)

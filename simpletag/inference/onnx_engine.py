@@ -11,6 +11,7 @@ import onnxruntime
 
 from ..prediction import Batch, ScoredBatch
 
+PORTABLE_WEIGHT_LIMIT = 63
 _QUEUED_PER_STREAM = 8
 
 
@@ -49,7 +50,7 @@ def safe_weight_limit() -> int:
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
     largest = {"rows": np.full(shape, 255, np.uint8), "weights": np.full(shape, 127, np.int8)}
     (sums,) = open_session(model.SerializeToString()).run(None, largest)
-    return 127 if (sums == 255 * 127 * shape[0]).all() else 63
+    return 127 if (sums == 255 * 127 * shape[0]).all() else PORTABLE_WEIGHT_LIMIT
 
 
 class OnnxEngine:

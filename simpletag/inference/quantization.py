@@ -49,7 +49,9 @@ def quantize(model: onnx.ModelProto, weight_limit: int) -> onnx.ModelProto:
     graph.node.extend(nodes)
     graph.ClearField("initializer")
     graph.initializer.extend(tensor for name, tensor in stored.items() if name in used)
-    graph.initializer.extend(numpy_helper.from_array(added[name], name) for name in added if name in used)
+    graph.initializer.extend(
+        numpy_helper.from_array(added[name], name) for name in added if name in used
+    )
     quantized.opset_import.append(helper.make_opsetid(_CONTRIB, 1))
     return quantized
 

@@ -22,7 +22,9 @@ class TorchEngine:
             self._device = torch.device(device)
             torch.empty(0, device=self._device)
         except (RuntimeError, AssertionError):
-            raise SimpleTagError(f"PyTorch can't use the device {device!r} here. Try cpu.") from None
+            raise SimpleTagError(
+                f"PyTorch can't use the device {device!r} here. Try cpu."
+            ) from None
         self._model = load_model(folder)[0].to(self._device)  # type: ignore[arg-type]
         self.batch_tokens = batch_tokens_for(self._device)
 

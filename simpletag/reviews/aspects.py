@@ -51,7 +51,9 @@ def read_synonyms(path: Path) -> dict[str, list[str]]:
         if line.strip() and not line.lstrip().startswith("#"):
             name, colon, others = line.partition(":")
             if not (colon and name.strip()):
-                raise SimpleTagError(f"{path}, line {number}: write it like `staff: waiter, server`.")
+                raise SimpleTagError(
+                    f"{path}, line {number}: write it like `staff: waiter, server`."
+                )
             groups[name.strip()] += filter(None, map(str.strip, re.split("[,;]", others)))
     return groups
 
@@ -69,7 +71,9 @@ class AspectNames:
             self._names[group] = name
             for other in (name, *others):
                 if self._merged.setdefault(_spelling_and_key(other)[1], group) != group:
-                    raise SimpleTagError(f"The synonyms put {other!r} in two groups. Keep it in one.")
+                    raise SimpleTagError(
+                        f"The synonyms put {other!r} in two groups. Keep it in one."
+                    )
 
     def key(self, aspect: str | None) -> str:
         """Return what all spellings of this aspect share."""

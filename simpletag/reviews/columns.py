@@ -44,7 +44,9 @@ def find_header(sample: Sequence[Record], wanted: str | None) -> Record | None:
         return None
 
     def names_reviews(record: Record) -> bool:
-        return any(is_review_name(c) or _plain(c) == _plain(wanted or 0.5) for c in filled(record.cells))
+        return any(
+            is_review_name(c) or _plain(c) == _plain(wanted or 0.5) for c in filled(record.cells)
+        )
 
     usual = Counter(len(filled(record.cells)) for record in rows[1:] or rows).most_common(1)[0][0]
     top = rows[:_HEADER_ROWS]
@@ -55,7 +57,9 @@ def find_header(sample: Sequence[Record], wanted: str | None) -> Record | None:
             # Below a full row of names, a cell that says "review" is only data.
             above = (r for r in wide if r.number < record.number)
             return next((r for r in above if len(filled(r.cells)) >= len(record.cells) > 2), record)
-    full = next((record for record in wide if len(filled(record.cells)) >= usual - (usual > 3)), None)
+    full = next(
+        (record for record in wide if len(filled(record.cells)) >= usual - (usual > 3)), None
+    )
     # One column of reviews, whose unquoted commas only look like separators.
     if named and (full is None or usual == 1 or _is_cut_prose(full.cells)):
         return named[0]
@@ -68,11 +72,15 @@ def _is_cut_prose(cells: Sequence[Any]) -> bool:
 
 def unique_names(names: Iterable[Any], taken: Collection[str] = ()) -> list[str]:
     """Name every column, and none twice."""
-    given = [f"column_{at}" if is_blank(name) else str(name).strip() for at, name in enumerate(names, 1)]
+    given = [
+        f"column_{at}" if is_blank(name) else str(name).strip() for at, name in enumerate(names, 1)
+    ]
     unique: list[str] = []
     for name in given:
         candidate, count = (f"{name}_input" if name in taken else name), 1
-        while candidate in unique or candidate in taken or (candidate != name and candidate in given):
+        while (
+            candidate in unique or candidate in taken or (candidate != name and candidate in given)
+        ):
             count += 1
             candidate = f"{name}_{count}"
         unique.append(candidate)
@@ -94,7 +102,9 @@ def require_column(name: str, columns: Sequence[str], source: object) -> str:
     raise SimpleTagError(f"{source} has no column {name!r}. Its columns: {', '.join(columns)}.")
 
 
-def find_review_column(columns: Sequence[str], sample: Sequence[Mapping[str, Any]], source: object) -> str:
+def find_review_column(
+    columns: Sequence[str], sample: Sequence[Mapping[str, Any]], source: object
+) -> str:
     """Return the one obvious column of reviews, judged by name and by content."""
     texts = {
         name: [value for row in sample if isinstance(value := row.get(name), str) and value.strip()]

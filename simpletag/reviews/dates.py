@@ -21,7 +21,9 @@ def parse_dates(values: Iterable[Any], order: str | None = None) -> list[date | 
     """Read a whole column. One day and month order holds for all of it, and is never guessed."""
     if order not in (None, *DATE_ORDERS):
         raise SimpleTagError(f"The date order must be {' or '.join(DATE_ORDERS)}, not {order!r}.")
-    texts = ["" if is_blank(value) else _TIME_OF_DAY.sub("", str(value).strip()) for value in values]
+    texts = [
+        "" if is_blank(value) else _TIME_OF_DAY.sub("", str(value).strip()) for value in values
+    ]
     distinct = dict.fromkeys(texts)
     day_first = order == "day-first" if order else _is_day_first(distinct)
     parsed = {text: _parse(text, day_first) for text in distinct}
@@ -36,7 +38,9 @@ def _is_day_first(texts: Collection[str]) -> bool:
     month_first = next((m[0] for m in matches if int(m[3]) > 12), None)
     unclear = next((m[0] for m in matches if int(m[1]) != int(m[3])), None)
     if day_first and month_first:
-        raise SimpleTagError(f"The dates mix two orders, as in {day_first} and {month_first}. Use one.")
+        raise SimpleTagError(
+            f"The dates mix two orders, as in {day_first} and {month_first}. Use one."
+        )
     if unclear and not (day_first or month_first):
         raise SimpleTagError(
             f"The date {unclear} can be read two ways. Set --date-order to {' or '.join(DATE_ORDERS)}."
@@ -49,10 +53,14 @@ def _parse(text: str, day_first: bool) -> date | None:
         if re.fullmatch(r"\d{5}(\.\d+)?", text):
             return _EXCEL_EPOCH + timedelta(days=float(text))
         if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):
-            return _UNIX_EPOCH + timedelta(seconds=float(text) / (1000 if float(text) > 1e11 else 1))
+            return _UNIX_EPOCH + timedelta(
+                seconds=float(text) / (1000 if float(text) > 1e11 else 1)
+            )
         # Only with the year last may the day come first; and a date without a year is no date.
         day_first = day_first and bool(_NUMERIC.match(text))
-        day = parser.parse(text, default=datetime(4, 1, 1), dayfirst=day_first, ignoretz=True).date()
+        day = parser.parse(
+            text, default=datetime(4, 1, 1), dayfirst=day_first, ignoretz=True
+        ).date()
     except (ValueError, OverflowError):
         return None
     return day if day.year >= 1900 else None
@@ -72,7 +80,12 @@ def to_periods(days: list[date | None]) -> tuple[str, list[str], list[str | None
     """Return the unit that suits the dates' range, every period in that range, and each day's."""
     known = [day for day in days if day]
     first, span = min(known), (max(known) - min(known)).days
-    longest = {"day": 21, "week": 84, "month": 30 * (MAX_PERIODS - 1), "quarter": 91 * (MAX_PERIODS - 1)}
+    longest = {
+        "day": 21,
+        "week": 84,
+        "month": 30 * (MAX_PERIODS - 1),
+        "quarter": 91 * (MAX_PERIODS - 1),
+    }
     unit = next((unit for unit, most in longest.items() if span <= most), "year")
     if unit == "year":  # a stray year must not stretch the axis
         periods = sorted({_period(day, unit) for day in known})

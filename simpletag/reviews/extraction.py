@@ -13,7 +13,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..errors import SimpleTagError
-from ..files import atomic_path
+from ..files import atomic_path, work_folder
 from ..inference.extractor import Extractor
 from ..inference.model_files import file_digest
 from ..triplets import Triplet
@@ -42,9 +42,15 @@ class Extraction:
         self.reviews, self.extractor = reviews, extractor
         table = reviews.table
         self._input_state = self._stat_input()
-        inputs = (file_digest(table.path), table.options, reviews.limit, extractor.fingerprint, SHARD_ROWS)
+        inputs = (
+            file_digest(table.path),
+            table.options,
+            reviews.limit,
+            extractor.fingerprint,
+            SHARD_ROWS,
+        )
         self._output = output
-        self._folder = output.with_name(f".{output.name}.work") / hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
+        self._folder = work_folder(output) / hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
         self._shards = range(-(-reviews.count // SHARD_ROWS))
         self.resumed_rows = self._rows_done()
 
@@ -112,7 +118,9 @@ class Extraction:
         try:
             yield partial
             if self._stat_input() != self._input_state:
-                raise SimpleTagError(f"{self.reviews.table.path} changed during the run. Run it again.")
+                raise SimpleTagError(
+                    f"{self.reviews.table.path} changed during the run. Run it again."
+                )
             partial.replace(self._output)
         finally:
             partial.unlink(missing_ok=True)

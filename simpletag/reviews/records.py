@@ -42,7 +42,9 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
         with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
             yield from file
     except (UnicodeError, LookupError) as error:
-        raise SimpleTagError(f"Can't read {path} as {encoding} ({error}). Set --encoding.") from None
+        raise SimpleTagError(
+            f"Can't read {path} as {encoding} ({error}). Set --encoding."
+        ) from None
 
 
 def text_records(lines: Iterable[str]) -> Iterator[Record]:
@@ -132,12 +134,18 @@ def json_records(path: Path, encoding: str) -> list[Record]:
 def _rows_of_object(document: dict[str, Any], path: Path) -> list[Any]:
     values = list(document.values())
     for kind in (list, dict):  # as pandas writes columns
-        if len(values) > 1 and all(isinstance(v, kind) and len(v) == len(values[0]) for v in values):
+        if len(values) > 1 and all(
+            isinstance(v, kind) and len(v) == len(values[0]) for v in values
+        ):
             columns = [list(v.values()) if isinstance(v, dict) else v for v in values]
             return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
-    lists = [name for name, v in document.items() if isinstance(v, list) and v and name != "triplets"]
+    lists = [
+        name for name, v in document.items() if isinstance(v, list) and v and name != "triplets"
+    ]
     if len(lists) > 1:
-        raise SimpleTagError(f"{path} holds several lists ({', '.join(lists)}). Keep the reviews' only.")
+        raise SimpleTagError(
+            f"{path} holds several lists ({', '.join(lists)}). Keep the reviews' only."
+        )
     return document[lists[0]] if lists else [document]
 
 
@@ -169,5 +177,8 @@ def workbook_sheets(path: Path) -> dict[str, Any]:
 def sheet_records(sheet: Any) -> Iterator[Record]:
     """Stream a sheet. Excel stores whole numbers as floats."""
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        whole = (int(c) if isinstance(c, float) and c.is_integer() and abs(c) < 1e15 else c for c in cells)
+        whole = (
+            int(c) if isinstance(c, float) and c.is_integer() and abs(c) < 1e15 else c
+            for c in cells
+        )
         yield Record(number, [None if cell == "" else cell for cell in whole])

@@ -35,7 +35,11 @@ def render_report(summary: Summary, title: str) -> str:
     """Return the page, with its data, styles and chart library inside."""
     assets = {
         name: (_PAGE / file).read_text("utf-8")
-        for name, file in (("style", "report.css"), ("charts", "chart.umd.min.js"), ("script", "report.js"))
+        for name, file in (
+            ("style", "report.css"),
+            ("charts", "chart.umd.min.js"),
+            ("script", "report.js"),
+        )
     }
     template = jinja2.Template((_PAGE / "report.html").read_text("utf-8"), autoescape=True)
     return template.render(title=title, data=_script_json(_page_data(summary)), **assets)
@@ -89,15 +93,21 @@ def _common_opinions(summary: Summary, aspect: str, sentiment: str) -> list[tupl
     return [(opinion[:_LONGEST_NAME], count) for opinion, count in common]
 
 
-def _quotes(summary: Summary, aspects: Mapping[str, int], groups: Mapping[str | None, int]) -> list[Any]:
+def _quotes(
+    summary: Summary, aspects: Mapping[str, int], groups: Mapping[str | None, int]
+) -> list[Any]:
     """Draw a seeded sample in rounds, so that every aspect, sentiment and group gets its turn."""
     buckets: dict[tuple[int, int, int], list[Mention]] = defaultdict(list)
     for mention in summary.mentions:
         if mention.cell.aspect in aspects:
             sentiment = SENTIMENTS.index(mention.triplet["sentiment"])
-            buckets[aspects[mention.cell.aspect], sentiment, groups[mention.cell.group]].append(mention)
+            buckets[aspects[mention.cell.aspect], sentiment, groups[mention.cell.group]].append(
+                mention
+            )
     chance = random.Random(0)
-    drawn = {key: chance.sample(b, min(len(b), _QUOTES_PER_CELL)) for key, b in sorted(buckets.items())}
+    drawn = {
+        key: chance.sample(b, min(len(b), _QUOTES_PER_CELL)) for key, b in sorted(buckets.items())
+    }
     quotes: list[Any] = []
     room = _QUOTE_BYTES
     for turn in range(_QUOTES_PER_CELL):
@@ -115,7 +125,9 @@ def _pieces(mention: Mention) -> list[tuple[str, str]]:
     """Cut the text around a mention into (kind, text), so that the page needs no offsets."""
     text = mention.text
     marks = sorted(
-        (span, role[0]) for role in ("aspect", "opinion") if (span := span_of(mention.triplet, role))
+        (span, role[0])
+        for role in ("aspect", "opinion")
+        if (span := span_of(mention.triplet, role))
     )
     first, last = marks[0][0][0], max(span[1] for span, _ in marks)
     start, end = max(first - _QUOTE_CONTEXT, 0), min(last + _QUOTE_CONTEXT, len(text))

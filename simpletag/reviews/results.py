@@ -10,25 +10,15 @@ from ..data_scripts.label_studio import to_tasks
 from ..errors import SimpleTagError
 from ..triplets import TRIPLET_FIELDS, Triplet
 from . import writers
-from .columns import find_review_column, match_column, require_column, unique_names
+from .columns import unique_names
 from .survey import Reviews
-from .tables import RESULT_SHEET, Row, Table
+from .tables import RESULT_SHEET
 
 logger = logging.getLogger(__name__)
 
 NESTED_SUFFIXES = (".jsonl", ".ndjson", ".json")
 FLAT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 ROW, PROBLEM, TRIPLETS = "row", "problem", "triplets"
-
-
-def check_output(output: Path, suffixes: Sequence[str], *inputs: Path | None) -> None:
-    """Refuse, before any work, an output that can't be written or that is an input."""
-    if output.suffix.lower() not in suffixes:
-        raise SimpleTagError(f"Can't write {output}: end its name with {', '.join(suffixes)}.")
-    if output.is_dir():
-        raise SimpleTagError(f"{output} is a folder. Name a file.")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise SimpleTagError(f"{output} is the input. Choose another name for the output.")
 
 
 def check_fits_excel(reviews: Reviews) -> None:

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 from ..data_scripts.labels import is_blank
 from ..errors import SimpleTagError
-from ..files import atomic_path
+from ..files import atomic_path, check_output
 from ..inference.extractor import Extractor
 from ..triplets import SENTIMENTS, Example, Triplet
 from . import writers
 from .aspects import AspectNames, plain_spelling, read_synonyms
 from .dates import parse_dates, to_periods
-from .results import check_output
 from .sources import ReviewSource, load_reviews
 from .tables import ReadOptions
 
@@ -60,7 +59,11 @@ class Summary:
         """Count reviews whose "values" hold their `by` and `date` cells; see `summarize`."""
         self.by, self.names = by, names
         self.review_count = len(reviews)
-        groups = _group_names([review["values"][0] for review in reviews]) if by else [None] * len(reviews)
+        groups = (
+            _group_names([review["values"][0] for review in reviews])
+            if by
+            else [None] * len(reviews)
+        )
         self.unit, self.periods = "", list[str]()
         periods: list[str | None] = [None] * len(reviews)
         if date:
@@ -110,7 +113,11 @@ class Summary:
             place = dict(zip(("group", "period"), key[1:], strict=False))
             if not self.by:
                 place.pop("group", None)
-            row = {"aspect": self.names.name(key[0]), **place, **dict(zip(_COUNTS, counts, strict=True))}
+            row = {
+                "aspect": self.names.name(key[0]),
+                **place,
+                **dict(zip(_COUNTS, counts, strict=True)),
+            }
             row["all_reviews"] = totals[key[1:]]
             for sentiment in ("positive", "negative"):
                 row[f"{sentiment}_share"] = round(row[sentiment] / row["reviews"], 4)
@@ -138,7 +145,9 @@ class Summary:
         """One row per aspect, group and period."""
         return [row for _, row in self._rows(3)] if self.periods else []
 
-    def save(self, path: str | os.PathLike[str], title: str = "What reviewers like and dislike") -> None:
+    def save(
+        self, path: str | os.PathLike[str], title: str = "What reviewers like and dislike"
+    ) -> None:
         """Write the report as HTML, or the tables as XLSX sheets or as one CSV."""
         output = Path(path)
         check_output(output, SUMMARY_SUFFIXES)
@@ -152,7 +161,9 @@ class Summary:
             tables = {"aspects": self.aspects, "groups": self.groups, "trends": self.trends}
             tables = {name: rows for name, rows in tables.items() if rows or name == "aspects"}
             if suffix == ".xlsx":
-                writers.write_workbook(partial, {name: _grid(rows) for name, rows in tables.items()})
+                writers.write_workbook(
+                    partial, {name: _grid(rows) for name, rows in tables.items()}
+                )
             elif len(tables) == 1:
                 writers.write_delimited(partial, *_grid(tables["aspects"]))
             else:

@@ -55,7 +55,9 @@ class Table:
         suffix = self.path.suffix.lower().lstrip(".")
         self.format = self.options.format or _ALIASES.get(suffix, suffix)
         if self.format not in FORMATS:
-            raise SimpleTagError(f"Can't tell the format of {path}. Set --format: {', '.join(FORMATS)}.")
+            raise SimpleTagError(
+                f"Can't tell the format of {path}. Set --format: {', '.join(FORMATS)}."
+            )
         self.empty_rows = 0
         self._delimiter = ""
         self._parts = self._open()
@@ -94,7 +96,9 @@ class Table:
         return [lambda: records.delimited_records(lines(), self._delimiter)]
 
     def _has_named_columns(self, lines: list[str]) -> bool:
-        header = find_header(list(records.delimited_records(lines, self._delimiter)), self.options.column)
+        header = find_header(
+            list(records.delimited_records(lines, self._delimiter)), self.options.column
+        )
         names = header.cells if header and not any(map(is_sentence, header.cells)) else []
         return bool(self.options.column and names) or any(map(is_review_name, names))
 
@@ -102,14 +106,20 @@ class Table:
         sheets = records.workbook_sheets(self.path)
         if not sheets:
             raise SimpleTagError(f"{self.path} has no rows.")
-        if self.options.sheet is None and all(re.fullmatch(rf"{RESULT_SHEET}( \d+)?", n) for n in sheets):
+        if self.options.sheet is None and all(
+            re.fullmatch(rf"{RESULT_SHEET}( \d+)?", n) for n in sheets
+        ):
             return list(sheets.values())
         if self.options.sheet is not None:
             chosen = [name for name in sheets if name.casefold() == self.options.sheet.casefold()]
         else:
-            chosen = [name for name in sheets if len(sheets) == 1 or _may_hold_reviews(sheets[name])]
+            chosen = [
+                name for name in sheets if len(sheets) == 1 or _may_hold_reviews(sheets[name])
+            ]
         if len(chosen) != 1:
-            raise SimpleTagError(f"Choose a sheet of {self.path} with --sheet: {', '.join(sheets)}.")
+            raise SimpleTagError(
+                f"Choose a sheet of {self.path} with --sheet: {', '.join(sheets)}."
+            )
         if len(sheets) > 1:
             logger.info("Reading the sheet %r.", chosen[0])
         return [sheets[chosen[0]]]
@@ -128,7 +138,10 @@ class Table:
         # Spreadsheets often add columns that have neither a name nor a value.
         below = [record.cells for record in sample if record.number >= header.number]
         width = max(
-            at + 1 for cells in below for at, cell in enumerate(cells[: len(header.cells)]) if filled([cell])
+            at + 1
+            for cells in below
+            for at, cell in enumerate(cells[: len(header.cells)])
+            if filled([cell])
         )
         self._header_row, self._names = header.number, unique_names(header.cells[:width])
 
@@ -172,4 +185,6 @@ def _checked(row: Row) -> Row:
         return _UNDECODED.sub("\ufffd", value) if isinstance(value, str) else value
 
     values = {name: readable(value) for name, value in row.values.items()}
-    return Row(row.number, values, readable(row.problem) or "a character is damaged (see --encoding)")
+    return Row(
+        row.number, values, readable(row.problem) or "a character is damaged (see --encoding)"
+    )

@@ -28,7 +28,9 @@ def escape_formula(value: Any) -> Any:
 
 def unescape_formula(value: Any) -> Any:
     """Undo `escape_formula`, so that offsets index the text again."""
-    return value[1:] if isinstance(value, str) and escape_formula(value[1:]) == value != "" else value
+    return (
+        value[1:] if isinstance(value, str) and escape_formula(value[1:]) == value != "" else value
+    )
 
 
 def _finite(value: Any) -> Any:
@@ -67,14 +69,21 @@ def write_delimited(path: Path, columns: Sequence[str], rows: Rows) -> None:
     """Write CSV, or TSV by the file's suffix. The BOM tells Excel that it is UTF-8."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerows([escape_formula(_flat(cell)) for cell in row] for row in chain([columns], rows))
+        writer.writerows(
+            [escape_formula(_flat(cell)) for cell in row] for row in chain([columns], rows)
+        )
 
 
 def write_workbook(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> None:
     """Write `(columns, rows)` by sheet name. Rows past Excel's limit go on numbered sheets."""
     import xlsxwriter
 
-    options = {"constant_memory": True, "use_zip64": True, "remove_timezone": True, "tmpdir": path.parent}
+    options = {
+        "constant_memory": True,
+        "use_zip64": True,
+        "remove_timezone": True,
+        "tmpdir": path.parent,
+    }
     with xlsxwriter.Workbook(path, options) as book:
         bold = book.add_format({"bold": True})
         date_formats = {
@@ -101,7 +110,9 @@ def write_workbook(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]])
                     _write_cells(sheet, number, row, date_formats)
 
 
-def _write_cells(sheet: Any, number: int, row: Sequence[Any], date_formats: Mapping[type, Any]) -> None:
+def _write_cells(
+    sheet: Any, number: int, row: Sequence[Any], date_formats: Mapping[type, Any]
+) -> None:
     for at, cell in enumerate(row):
         kind = type(cell)
         if cell is None or cell == "":

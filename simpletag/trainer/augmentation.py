@@ -38,7 +38,9 @@ def rewrite(example: Example, edits: Mapping[Span, str]) -> Example:
 
     triplets = []
     for triplet in example["triplets"]:
-        spans = [span and (moved(span[0], False), moved(span[1], True)) for span in spans_of(triplet)]
+        spans = [
+            span and (moved(span[0], False), moved(span[1], True)) for span in spans_of(triplet)
+        ]
         if all(text[span[0] : span[1]].strip() for span in spans if span):
             triplets.append(weighted(text, spans, triplet["sentiment"], triplet.get("weight", 1.0)))
     return {**example, "text": text, "triplets": triplets}

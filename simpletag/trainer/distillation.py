@@ -1,38 +1,39 @@
 """The bundled model's data: what the teacher learns from, what it labels, and the student's mix."""
 
-import json
 import random
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from tqdm.auto import tqdm
-
 from ..data_scripts import corpora
 from ..data_scripts.corpora import ASTE_V2, DMASTE, SEMEVAL
 from ..data_scripts.pooling import KnownTexts, normalised, pool, texts_of
-from ..files import atomic_path
-from ..inference.extractor import Extractor
 from ..inference.model_files import read_config, read_segmenter
 from ..segmentation import Segmenter
 from ..triplets import Example, Triplet
 from . import augmentation, teaching
 from .recipes import Mix
+from .teaching import Teacher
 
 SEEN_DOMAINS = [name for name in DMASTE.folders if name not in corpora.UNSEEN_DOMAINS]
 # Most for the domains without labels, and for the one nearest to laptops.
-UNLABELLED_SENTENCES = {"electronics": 7000, "fashion": 2000, "home": 3000, "book": 9000, "toy": 9000}
+UNLABELLED_SENTENCES = {
+    "electronics": 7000,
+    "fashion": 2000,
+    "home": 3000,
+    "book": 9000,
+    "toy": 9000,
+}
 _ASTE_REPEATS = 4
 _LONGEST_SENTENCE = 220  # characters; the grid's cost grows with the square of the length
-_SHARD = 2_000
 
 
 class Distillation:
-    """Builds the data of each stage. The teacher's labels are kept in `folder`, shard by shard."""
+    """Builds the data of each stage."""
 
-    def __init__(self, folder: Path, *, with_semeval: bool, seed: int) -> None:
+    def __init__(self, *, with_semeval: bool, seed: int) -> None:
         """Without SemEval, no SemEval or ASTE-V2 file is read."""
-        self.folder, self.with_semeval, self.seed = folder, with_semeval, seed
+        self.with_semeval, self.seed = with_semeval, seed
         self.aste_sets = list(ASTE_V2.folders) if with_semeval else []
         self.semeval_sets = list(SEMEVAL.folders) if with_semeval else []
 
@@ -44,25 +45,32 @@ class Distillation:
 
     def dev_sets(self) -> dict[str, list[Example]]:
         """The sets that choose checkpoints and thresholds."""
-        return {name: corpora.load_set(name, "validation") for name in self.aste_sets or SEEN_DOMAINS}
+        return {
+            name: corpora.load_set(name, "validation") for name in self.aste_sets or SEEN_DOMAINS
+        }
 
     def teacher_examples(self) -> list[Example]:
         """Pool the labelled corpora. Each example's style tells the teacher whose habits it has."""
         aste = pool(self.aste_sets, self.held_out)
         return aste * _ASTE_REPEATS + pool(SEEN_DOMAINS, self.held_out)
 
-    def student_examples(self, teacher: Path, mix: Mix, phase: int) -> list[Example]:
-        """Label what is not yet labelled, and draw one phase's examples."""
-        segmenter = read_segmenter(teacher, read_config(teacher))
+    def student_examples(self, model: Path, shards: Path, mix: Mix, phase: int) -> list[Example]:
+        """Have the teacher `model` label what is not yet in `shards`, and draw one phase's mix."""
+        teacher = Teacher(model, shards)
+        segmenter = read_segmenter(model, read_config(model))
         amazon, short_only = self._label_amazon(teacher, segmenter)
         semeval = self._label_semeval(teacher)
         aste = [example for example in semeval if example.get("is_gold")]
         chance = random.Random(f"{self.seed}-{phase}")
 
         def draw(examples: Sequence[Example], times: float) -> list[Example]:
-            return [*examples] * int(times) + chance.sample(examples, int(len(examples) * (times % 1)))
+            return [*examples] * int(times) + chance.sample(
+                examples, int(len(examples) * (times % 1))
+            )
 
-        def swapped(examples: Sequence[Example], donors: Sequence[Sequence[Example]]) -> Iterator[Example]:
+        def swapped(
+            examples: Sequence[Example], donors: Sequence[Sequence[Example]]
+        ) -> Iterator[Example]:
             pools = [_aspects(donor) for donor in donors]
             return (augmentation.swap_aspects(e, chance.choice(pools), chance) for e in examples)
 
@@ -74,33 +82,44 @@ class Distillation:
                 examples += swapped(draw(domain, mix.swapped), [domain])
         return _roughened(examples, chance)
 
-    def _label_amazon(self, teacher: Path, segmenter: Segmenter) -> tuple[list[Example], list[Example]]:
+    def _label_amazon(
+        self, teacher: Teacher, segmenter: Segmenter
+    ) -> tuple[list[Example], list[Example]]:
         gold = _sentences(pool(SEEN_DOMAINS, self.held_out), segmenter)
         texts = self._unlabelled_sentences(segmenter, {normalised(e["text"]) for e in gold})
         phrases = [example["triplets"] for example in gold]
-        phrases += self._candidates(teacher, "amazon", texts, corpora.PHRASE_STYLE)
+        phrases += teacher.candidates("amazon", texts, corpora.PHRASE_STYLE)
         texts = [example["text"] for example in gold] + texts
         if not self.with_semeval:
-            return [teaching.reconcile(*pair, None) for pair in zip(texts, phrases, strict=True)], []
+            return [
+                teaching.reconcile(*pair, None) for pair in zip(texts, phrases, strict=True)
+            ], []
         # A sentence without a remark has no spans to shorten.
-        with_remarks = [text for text, found in zip(texts, phrases, strict=True) if _mass(found) > 0.2]
-        short = dict(zip(with_remarks, self._candidates(teacher, "amazon", with_remarks), strict=True))
+        with_remarks = [
+            text for text, found in zip(texts, phrases, strict=True) if _mass(found) > 0.2
+        ]
+        short = dict(zip(with_remarks, teacher.candidates("amazon", with_remarks), strict=True))
         reconciled = [
             teaching.reconcile(text, found, short.get(text, []))
             for text, found in zip(texts, phrases, strict=True)
         ]
         agreed = (example["text"] for example in reconciled if _aspects([example], sure=0.75))
-        return reconciled, [teaching.as_found(text, short[text]) for text in agreed if text in short]
+        return reconciled, [
+            teaching.as_found(text, short[text]) for text in agreed if text in short
+        ]
 
     def _unlabelled_sentences(self, segmenter: Segmenter, labelled: set[str]) -> list[str]:
-        scored = [{"text": t, "triplets": []} for t in texts_of(DMASTE.folders, "validation", "test")]
+        scored = [
+            {"text": t, "triplets": []} for t in texts_of(DMASTE.folders, "validation", "test")
+        ]
         seen = labelled | {normalised(e["text"]) for e in _sentences(scored, segmenter)}
         chance = random.Random(self.seed)
         texts = []
         for domain, wanted in UNLABELLED_SENTENCES.items():
             # Complaints are rare in these reviews, so those with few stars go first more often.
             reviews = sorted(
-                corpora.load_unlabelled(domain), key=lambda r: chance.random() * (1 if r[0] <= 3 else 3)
+                corpora.load_unlabelled(domain),
+                key=lambda r: chance.random() * (1 if r[0] <= 3 else 3),
             )
             found: list[str] = []
             for _, review in reviews:
@@ -116,35 +135,20 @@ class Distillation:
             texts += found
         return texts
 
-    def _label_semeval(self, teacher: Path) -> list[Example]:
+    def _label_semeval(self, teacher: Teacher) -> list[Example]:
         aste = pool(self.aste_sets, self.held_out)
         labelled = KnownTexts(example["text"] for example in aste)
         rest = [e for e in pool(self.semeval_sets, self.held_out) if e["text"] not in labelled]
         laptops = set(texts_of(self.aste_sets and ["lap14"], "train"))
         examples = aste + rest
-        phrases = self._candidates(teacher, "semeval", [e["text"] for e in examples], corpora.PHRASE_STYLE)
+        phrases = teacher.candidates("semeval", [e["text"] for e in examples], corpora.PHRASE_STYLE)
         with_aspects = [example["text"] for example in rest if example["triplets"]]
-        short = dict(zip(with_aspects, self._candidates(teacher, "semeval", with_aspects), strict=True))
+        short = dict(zip(with_aspects, teacher.candidates("semeval", with_aspects), strict=True))
         return [
             teaching.complete(example, found, short.get(example["text"], []))
             | {"is_gold": at < len(aste), "is_laptop": example["text"] in laptops}
             for at, (example, found) in enumerate(zip(examples, phrases, strict=True))
         ]
-
-    def _candidates(
-        self, teacher: Path, name: str, texts: Sequence[str], style: str | None = None
-    ) -> list[list[Triplet]]:
-        extractor = None
-        found: list[list[Triplet]] = []
-        for start in tqdm(range(0, len(texts), _SHARD), f"Labelling {name} text", unit="shard"):
-            shard = self.folder / f"{name}-{style or 'default'}-{start}-of-{len(texts)}.json"
-            if not shard.exists():
-                extractor = extractor or Extractor(teacher, style=style)
-                labels = teaching.candidates(extractor, texts[start : start + _SHARD])
-                with atomic_path(shard) as partial:
-                    partial.write_text(json.dumps(labels), "utf-8")
-            found += json.loads(shard.read_bytes())
-        return found
 
 
 def _sentences(reviews: Sequence[Example], segmenter: Segmenter) -> list[Example]:

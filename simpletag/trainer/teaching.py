@@ -4,15 +4,22 @@ DMASTE's annotators mark more remarks than ASTE-V2's, in longer spans. So the te
 style mostly decides which remarks a sentence holds, and its default style where they begin and end.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
+from tqdm.auto import tqdm
+
 from ..decoding import span_pair_candidates
+from ..files import atomic_path
 from ..inference.extractor import Extractor
+from ..inference.model_files import file_digest
 from ..triplets import Example, Span, Triplet, share_a_character, span_of
 from .augmentation import spans_of, weighted
 
+_SHARD = 2_000
 _LOWEST_SCORE = 0.02
 _LOWEST_WEIGHT = 0.04
 # The rest of an explicit triplet's weight is the default style's to give.
@@ -21,9 +28,32 @@ _PHRASE_SHARE = 0.7
 Weights = dict[tuple[Any, Any, str], float]
 
 
-def candidates(teacher: Extractor, texts: Iterable[str]) -> list[list[Triplet]]:
-    """Return every reading that the teacher finds plausible, rivals included."""
-    return list(teacher.stream(texts, lambda outputs, _: span_pair_candidates(outputs, _LOWEST_SCORE)))
+class Teacher:
+    """A model whose labels are kept shard by shard, so that labelling can resume."""
+
+    def __init__(self, model: Path, shards: Path) -> None:
+        """Keep the labels apart from those of any other weights."""
+        self.model = model
+        self.shards = shards / file_digest(model / "model.safetensors")[:16]
+
+    def candidates(
+        self, name: str, texts: Sequence[str], style: str | None = None
+    ) -> list[list[Triplet]]:
+        """Return every reading that the teacher finds plausible, rivals included."""
+        extractor = None
+        found: list[list[Triplet]] = []
+        for start in tqdm(range(0, len(texts), _SHARD), f"Labelling {name} text", unit="shard"):
+            shard = self.shards / f"{name}-{style or 'default'}-{start}-of-{len(texts)}.json"
+            if not shard.exists():
+                extractor = extractor or Extractor(self.model, style=style)
+                labels = extractor.stream(
+                    texts[start : start + _SHARD],
+                    lambda outputs, _: span_pair_candidates(outputs, _LOWEST_SCORE),
+                )
+                with atomic_path(shard) as partial:
+                    partial.write_text(json.dumps(list(labels)), "utf-8")
+            found += json.loads(shard.read_bytes())
+        return found
 
 
 def _ranked_spans(triplets: Sequence[Triplet], role: str) -> list[Span]:
