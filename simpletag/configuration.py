@@ -7,7 +7,6 @@ from transformers import AutoConfig, BertConfig, PreTrainedConfig
 from .decoding import UNIFIED_TAGS
 from .errors import SimpleTagError
 
-PIPELINE_TASK = "aspect-sentiment"
 FORMAT_VERSION = 1
 MIN_WINDOW_TOKENS = 32
 
@@ -33,7 +32,7 @@ class AspectSentimentConfig(PreTrainedConfig):
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
-        """Build the nested config and declare the pipeline."""
+        """Build the nested config."""
         if self.format_version > FORMAT_VERSION:
             raise SimpleTagError(
                 f"This model has format version {self.format_version}, and this code reads up to "
@@ -46,9 +45,6 @@ class AspectSentimentConfig(PreTrainedConfig):
         elif self.encoder_config is None:
             self.encoder_config = BertConfig()
         super().__post_init__(**kwargs)
-        self.custom_pipelines = {
-            PIPELINE_TASK: {"impl": "pipeline.AspectSentimentPipeline", "pt": ["AutoModel"]}
-        }
 
 
 class SimpleTagConfig(AspectSentimentConfig):

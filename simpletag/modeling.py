@@ -19,7 +19,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from transformers.utils import ModelOutput
 
 from .batching import IGNORED_LABEL, pad_features
-from .configuration import PIPELINE_TASK, CATTConfig, SimpleTagConfig
+from .configuration import CATTConfig, SimpleTagConfig
 from .constituent_attention import ConstituentLayer
 from .encoding import encode_with_attention, select_rows
 from .pipeline import AspectSentimentPipeline
@@ -28,6 +28,8 @@ from .span_pair_head import SpanPairHead
 from .tagging_head import TaggingHead, summed_cross_entropy
 from .targets import TrainingSet, encode_examples
 from .triplets import Example
+
+PIPELINE_TASK = "aspect-sentiment"
 
 
 class AspectSentimentModel(PreTrainedModel):
@@ -43,6 +45,9 @@ class AspectSentimentModel(PreTrainedModel):
         config.auto_map = {
             "AutoConfig": f"configuration.{type(config).__name__}",
             **{auto.__name__: f"modeling.{type(self).__name__}" for auto in self.auto_classes},
+        }
+        config.custom_pipelines = {
+            PIPELINE_TASK: {"impl": "pipeline.AspectSentimentPipeline", "pt": ["AutoModel"]}
         }
         self.encoder = AutoModel.from_config(
             config.encoder_config, dtype=torch.get_default_dtype(), **encoder_options

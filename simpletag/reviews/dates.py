@@ -43,7 +43,8 @@ def _is_day_first(texts: Collection[str]) -> bool:
         )
     if unclear and not (day_first or month_first):
         raise SimpleTagError(
-            f"The date {unclear} can be read two ways. Set --date-order to {' or '.join(DATE_ORDERS)}."
+            f"The date {unclear} can be read two ways. "
+            f"Set --date-order to {' or '.join(DATE_ORDERS)}."
         )
     return bool(day_first)
 

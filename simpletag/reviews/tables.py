@@ -146,7 +146,7 @@ class Table:
         self._header_row, self._names = header.number, unique_names(header.cells[:width])
 
     def __iter__(self) -> Iterator[Row]:
-        """Yield the rows. Those with no cell at all are only counted, unless cells are all there is."""
+        """Yield the rows. Empty ones are only counted, unless the table has a single column."""
         self.empty_rows = 0
         for part in self._parts:
             for number, cells, problem in part():

@@ -41,7 +41,9 @@ def train(plan: Plan, output: Path, hardware: Hardware | None = None) -> Facts:
         start = before = None
         if plan.start and plan.must_improve:
             model, tokenizer = load_model(plan.start)
-            start = AspectSentimentTrainer(model, trainer.args, processing_class=tokenizer)
+            start = AspectSentimentTrainer(
+                model, trainer.args, processing_class=tokenizer, eval_dataset=plan.dev
+            )
             before = _mean_f1(_dev_scores(start, plan))
             logger.info("Dev F1 before: %.1f", 100 * before)
         fit(trainer)
@@ -53,11 +55,13 @@ def train(plan: Plan, output: Path, hardware: Hardware | None = None) -> Facts:
             logger.warning("Training did not help, so the starting model is saved unchanged.")
             trainer, scores = start, _dev_scores(start, plan)
 
+    # The config names the encoder; here it could be a private path.
+    settings = asdict(plan.settings) | {"encoder": trainer.tagger.config.base_model}
     inherited = read_facts(plan.start).data if plan.start else []
     facts = Facts(
         data=list(dict.fromkeys([*inherited, *(plan.data if improved else ())])),
         scores=scores,
-        settings=asdict(plan.settings) if improved else {},
+        settings=settings if improved else {},
         precision="bf16" if trainer.args.bf16 else "fp16" if trainer.args.fp16 else "fp32",
         dev_curve=curve[:-1],  # the last is the best checkpoint again
         dev_f1_before=before,

@@ -1,0 +1,148 @@
+import json
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import datasets
+import numpy as np
+import onnx
+import pandas
+import pytest
+from tiny import HEADS, brief, run_python, toy_examples
+
+from simpletag import DEFAULT_MODEL, Extractor, SimpleTagError, prediction
+from simpletag.inference import exporting, graph_cache
+from simpletag.inference.model_files import content_key
+from simpletag.inference.onnx_engine import open_session
+from simpletag.samples import sample_reviews
+
+TEXTS = [example["text"] for example in toy_examples(30, seed=2)] + ["pizza", "bed awful " * 90]
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_an_export_matches_pytorch_at_other_shapes(head, trained, cli, tmp_path):
+    cli("export", "-m", trained(head), "-o", tmp_path / "out", "--fp32")
+    session = open_session((tmp_path / "out/model.onnx").read_bytes())
+    reference = Extractor(trained(head), backend="torch")
+    batches = prediction.make_batches(TEXTS, reference.segmenter, max_tokens=300)
+    for batch, expected in reference.engine.score(batches):
+        found = session.run(None, batch.inputs)[0]
+        assert found.shape == expected[0].shape
+        if head == "span_pairs":  # near-ties may order the candidates differently
+            found, expected = found.max((1, 2)), [expected[0].max((1, 2))]
+        np.testing.assert_allclose(found, expected[0], atol=1e-3)
+
+
+def test_a_users_catt_model_compiles_on_first_use(trained):
+    fast, reference = Extractor(trained("catt")), Extractor(trained("catt"), backend="torch")
+    assert fast.backend == "onnx"
+    assert [*map(brief, fast(TEXTS[:30]))] == [*map(brief, reference(TEXTS[:30]))]
+    assert {t["opinion"] for found in fast(TEXTS) for t in found} == {None}
+
+
+def test_int8_agrees_with_pytorch(extractor):
+    texts = sample_reviews()
+    assert exporting._agreement(Extractor(backend="torch")(texts), extractor(texts)) > 0.95
+
+
+def test_a_model_that_quantises_badly_runs_in_fp32(trained, monkeypatch):
+    def ruin(model, _):
+        ruined = onnx.ModelProto.FromString(model.SerializeToString())
+        for tensor in ruined.graph.initializer:
+            if tensor.data_type == tensor.FLOAT and len(tensor.dims) == 2:
+                tensor.raw_data = bytes(len(tensor.raw_data))
+        return ruined
+
+    monkeypatch.setattr(exporting, "quantize", ruin)
+    assert exporting.compile_model(trained("span_pairs"), 127).precision == "fp32"
+
+
+def test_a_warm_start_imports_neither_torch_nor_transformers(extractor):
+    script = (
+        "import sys; from simpletag.cli import main; main(['extract', '--text', 'Nice bed.']);"
+        "assert not {'torch', 'transformers'} & sys.modules.keys()"
+    )
+    assert "positive" in run_python("-c", script)
+
+
+@pytest.fixture
+def compilations(monkeypatch, tmp_path):
+    calls = []
+    monkeypatch.setenv("SIMPLETAG_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(graph_cache, "_compile", lambda *_: calls.append(1) or b"graph" * 99_999)
+    return calls
+
+
+def cached_graph(_=None):
+    return graph_cache.compiled_graph(DEFAULT_MODEL, "key", int8=True)
+
+
+def test_the_cache_survives_races_and_damage(compilations, tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        (graph,) = set(pool.map(cached_graph, range(4)))
+    (entry,) = (tmp_path / "cache/graphs").iterdir()
+    compilations.clear()
+    assert cached_graph() == graph and not compilations
+    entry.write_bytes(entry.read_bytes()[:-1])
+    assert cached_graph() == cached_graph() == graph and len(compilations) == 1
+
+
+def test_an_unwritable_cache_does_not_stop_the_run(compilations, tmp_path, caplog):
+    (tmp_path / "cache").write_text("a file in the way")
+    assert cached_graph().startswith(b"graph")
+    assert "SIMPLETAG_CACHE" in caplog.text
+
+
+def test_the_key_follows_the_content_and_not_the_place(trained, tmp_path):
+    copy = shutil.copytree(trained("span_pairs"), tmp_path / "copy")
+    assert content_key(copy) == content_key(trained("span_pairs"))
+    config = json.loads((copy / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps({**config, "threshold": 0.99}))
+    assert content_key(copy) != content_key(trained("span_pairs"))
+
+
+def test_the_command_never_runs_a_models_own_code(trained, tmp_path, cli):
+    copy = shutil.copytree(trained("tags"), tmp_path / "copy")
+    for file in copy.glob("*.py"):
+        file.write_text("raise SystemExit('this ran')")
+    assert (
+        "great"
+        in cli("extract", "--text", "The bed was great.", "-m", copy, "--backend", "torch").out
+    )
+
+
+def test_damaged_models_and_wrong_choices_get_clear_errors(trained, tmp_path):
+    copy = shutil.copytree(trained("tags"), tmp_path / "copy")
+    (copy / "model.safetensors").write_bytes(b"cut")
+    cases = [
+        ({"model": copy, "backend": "torch"}, "damaged"),
+        ({"model": tmp_path}, "not a model"),
+        ({"model": "nowhere"}, "No model folder"),
+        ({"backend": "fast"}, "Unknown backend"),
+        ({"backend": "onnx", "device": "cuda"}, "runs on the CPU"),
+        ({"device": "abacus"}, "can't use the device"),
+    ]
+    for options, message in cases:
+        with pytest.raises(SimpleTagError, match=message):
+            Extractor(**options)
+
+
+def test_streaming_keeps_order_across_groups_and_reads_lazily(extractor, monkeypatch):
+    texts = ["", "", "Nice bed.", "", "", "", "", "Bad zip. Nice strap.", "", ""]
+    expected = extractor(texts)
+    monkeypatch.setattr(prediction, "GROUP_TEXTS", 2)
+    assert extractor(texts) == expected
+    source = iter(["Nice bed."] * 100_000)
+    next(extractor.stream(source))
+    assert len(list(source)) > 99_000
+
+
+def test_pandas_and_datasets(extractor):
+    texts = ["Nice bed.", None, "Bad zip.", "The pizza was great."]
+    expected = extractor(texts)
+    assert extractor(pandas.Series(texts, index=[9, 3, 5, 1], dtype="string")) == expected
+    assert pickle.loads(pickle.dumps(extractor))(texts) == expected
+    mapped = datasets.Dataset.from_dict({"text": texts}).map(
+        lambda batch: {"triplets": extractor(batch["text"])}, batched=True, num_proc=2
+    )
+    assert list(mapped["triplets"]) == expected
