@@ -37,9 +37,12 @@ def run(arguments: argparse.Namespace) -> None:
         raise SimpleTagError("Say where it goes: -o FOLDER, --push org/name, or both.")
     if arguments.output:
         check_new_folder(arguments.output)
+    import datasets
+
     from ..data_scripts.builders import write_corpus
     from ..model_cards.publishing import publish_corpus
 
+    datasets.disable_progress_bars()
     corpus = CORPORA[arguments.name]
     logger.info("Terms: %s.", corpus.terms)
     if arguments.output:

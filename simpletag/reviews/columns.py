@@ -52,7 +52,8 @@ def find_header(sample: Sequence[Record], wanted: str | None) -> Record | None:
     top = rows[:_HEADER_ROWS]
     wide = [record for record in top if len(filled(record.cells)) >= max(2, (usual + 1) // 2)]
     named = [record for record in top if names_reviews(record)]
-    for record in named:
+    # A title such as "Reviews, spring" stops short of the table's last column.
+    for record in sorted(named, key=lambda record: not filled(record.cells[usual - 1 :])):
         if record in wide and (record is wide[0] or not any(map(is_sentence, record.cells))):
             # Below a full row of names, a cell that says "review" is only data.
             above = (r for r in wide if r.number < record.number)

@@ -14,7 +14,7 @@ from ..errors import SimpleTagError
 from ..segmentation import MAX_CHARACTERS
 
 # Other code pages look too much like these for a guess to be safe; `--encoding` names them.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251")
 _DELIMITERS = "\t;,|"
 SAMPLE_ROWS = 200
 
@@ -168,7 +168,10 @@ def workbook_sheets(path: Path) -> dict[str, Any]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in book.sheet_names
+            }
     except CalamineError as error:
         raise SimpleTagError(f"Can't read {path} as a workbook ({error}). Save it again.") from None
     return {name: sheet for name, sheet in sheets.items() if sheet.height}

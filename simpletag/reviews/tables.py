@@ -76,7 +76,7 @@ class Table:
         if self.format == "xlsx":
             return [partial(records.sheet_records, sheet) for sheet in self._choose_sheets()]
         encoding = self.options.encoding or records.detect_encoding(self.path)
-        if not self.options.encoding and not encoding.lower().startswith("utf"):
+        if not self.options.encoding and not encoding.lower().startswith(("ascii", "utf")):
             logger.info("Reading %s as %s. If that is wrong, set --encoding.", self.path, encoding)
         lines = partial(records.read_lines, self.path, encoding)
         first_lines = list(islice(lines(), SAMPLE_ROWS))
