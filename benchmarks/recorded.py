@@ -1,6 +1,8 @@
 """Reading and writing `results/<recipe>/<set>.json`."""
 
 import json
+import os
+import platform
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,6 +15,11 @@ RESULTS = Path(__file__).parent / "results"
 
 def result_path(recipe, name):
     return RESULTS / recipe / f"{name}.json"
+
+
+def machine():
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("torch", "onnxruntime"))
+    return f"{os.cpu_count()} {platform.machine()} cores, {libraries}"
 
 
 def record(recipe, name, extract, details):

@@ -1,5 +1,7 @@
 import json
+import runpy
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -179,3 +181,16 @@ def test_batches_hold_like_lengths_and_every_example():
     assert all(max(order[at : at + 10]) - min(order[at : at + 10]) < 30 for at in range(0, 100, 10))
     sampler.set_epoch(1)
     assert list(sampler) != order
+
+
+@pytest.mark.parametrize("architecture", ["simpletag", "catt"])
+def test_the_stock_trainer_example(architecture, tokenizer, write_jsonl, tmp_path, monkeypatch):
+    save_model(tiny_model("tags").encoder, tokenizer, tmp_path / "encoder")
+    arguments = [architecture, tmp_path / "encoder", write_jsonl(toy_examples(8)), tmp_path / "out"]
+    monkeypatch.setattr(sys, "argv", ["", *map(str, arguments)])
+    runpy.run_path(Path(__file__).parent.parent / "examples/stock_trainer.py")
+    name = "embeddings.word_embeddings.weight"
+    assert not weights(tmp_path / "out")[f"encoder.{name}"].equal(
+        weights(tmp_path / "encoder")[name]
+    )
+    assert Extractor(tmp_path / "out", backend="torch").config["model_type"] == architecture
