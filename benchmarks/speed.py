@@ -100,9 +100,10 @@ def interfaces(folder, scratch):
 
 
 def start_up():
-    load = "import sys, simpletag.modeling, transformers; transformers.AutoModel.from_pretrained(sys.argv[1])"
+    load = "import transformers as t, simpletag.modeling; "
+    load += f"t.AutoModel.from_pretrained({DEFAULT_MODEL!r})"
     commands = {
-        "load with transformers": (sys.executable, "-c", load, DEFAULT_MODEL),
+        "load with transformers": (sys.executable, "-c", load),
         "extract --text": (*COMMAND, "extract", "--text", SAMPLE_SENTENCES[0]),
         "--help": (*COMMAND, "--help"),
     }

@@ -21,6 +21,7 @@ from transformers.utils import ModelOutput
 from .batching import IGNORED_LABEL, pad_features
 from .configuration import CATTConfig, SimpleTagConfig
 from .constituent_attention import ConstituentLayer
+from .decoding import UNIFIED_TAGS
 from .encoding import encode_with_attention, select_rows
 from .pipeline import AspectSentimentPipeline
 from .segmentation import Segmenter
@@ -36,6 +37,7 @@ class AspectSentimentModel(PreTrainedModel):
     """Any encoder under a head. Holds what both models share."""
 
     supports_gradient_checkpointing = True
+    config_class: Any
     auto_classes: ClassVar[tuple[Any, ...]]
 
     def __init__(self, config: Any, **encoder_options: Any) -> None:
@@ -215,7 +217,7 @@ class CATTForTokenClassification(AspectSentimentModel):
             ConstituentLayer(config) for _ in range(config.constituent_layers)
         )
         self.norm = nn.LayerNorm(hidden) if self.layers else nn.Identity()
-        self.classifier = nn.Linear(hidden, config.num_labels)
+        self.classifier = nn.Linear(hidden, len(UNIFIED_TAGS))
         self.post_init()
 
     def forward(

@@ -36,8 +36,10 @@ class AspectSentimentPipeline(Pipeline):
     The pipeline batches by itself, by length and up to `batch_tokens`, so `batch_size` is unused.
     """
 
-    _load_tokenizer = True
-    _load_processor = _load_image_processor = _load_feature_extractor = False
+    _load_tokenizer: Any = True
+    _load_processor: Any = False
+    _load_image_processor: Any = False
+    _load_feature_extractor: Any = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         """Take the stock pipeline's arguments."""

@@ -41,7 +41,8 @@ for name in {[*HEADS, "checkpoint-1"]}:
     again = hf.pipeline("aspect-sentiment", model=name + "_again", trust_remote_code=True)
     assert isinstance(again({TEXT!r}), list)
     torch.testing.assert_close(again.model.state_dict(), model.state_dict())
-    assert not again.model.get_input_embeddings().weight.equal(extract.model.get_input_embeddings().weight)
+    tuned, first = (p.model.get_input_embeddings().weight for p in (again, extract))
+    assert not tuned.equal(first)
 hf.AutoModelForTokenClassification.from_pretrained("catt_again", trust_remote_code=True)
 print(json.dumps(found))
 """
@@ -127,8 +128,10 @@ print(EndpointHandler("endpoint")({{"inputs": [{TEXT!r}]}}))
 
     download(hub, "org/demo", tmp_path / "space")
     run_app = (
-        "import gradio, simpletag; gradio.Blocks.launch = lambda *_, **__: print(simpletag.__file__);"
-        "import simpletag.inference.extractor as e; e._choose = lambda *_: ('torch', 'cpu'); import app"
+        "import gradio, simpletag; gradio.Blocks.launch = lambda *_, **__: 0;"
+        "print(simpletag.__file__);"
+        "import simpletag.inference.extractor as e; "
+        "e._choose = lambda *_: ('torch', 'cpu'); import app"
     )
     assert Path(run_python("-c", run_app, cwd=tmp_path / "space").strip()).is_relative_to(tmp_path)
 

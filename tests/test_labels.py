@@ -11,6 +11,7 @@ from simpletag.data_scripts.labelled import load_split, read_labelled_file
 from simpletag.triplets import make_triplet
 
 TEXT = "The wine list was really good"
+HEADER = "text,aspect,opinion,sentiment\n"
 LABEL = make_triplet(TEXT, (4, 13), (18, 29), "positive")
 
 
@@ -30,7 +31,8 @@ def read(tmp_path, name, content):
         ("a.csv", f"Text;Aspect;Opinion;Sentiment\n{TEXT};Wine List;really good; Pos\n"),
         (
             "stale.csv",
-            f"text,aspect,opinion,polarity,aspect_start,aspect_end\n{TEXT},wine list,really good,+,4,8\n",
+            f"text,aspect,opinion,polarity,aspect_start,aspect_end\n"
+            f"{TEXT},wine list,really good,+,4,8\n",
         ),
     ],
 )
@@ -44,12 +46,12 @@ def test_dmaste_spans_name_only_their_ends(tmp_path):
 
 
 def test_rows_of_one_review_are_joined_and_empty_ones_are_negatives(tmp_path):
-    rows = "text,aspect,opinion,sentiment\nNice bed bad zip,bed,Nice,pos\nWe came,,,\nNice bed bad zip,zip,bad,NEG\n"
+    rows = HEADER + "Nice bed bad zip,bed,Nice,pos\nWe came,,,\nNice bed bad zip,zip,bad,NEG\n"
     assert [len(example["triplets"]) for example in read(tmp_path, "a.csv", rows)] == [2, 0]
 
 
 def test_all_problems_are_reported_at_once_with_their_rows(tmp_path):
-    rows = "text,aspect,opinion,sentiment\nNice bed,sofa,Nice,pos\nbed on bed,bed,on,neg\nNice bed,bed,Nice,2\n"
+    rows = HEADER + "Nice bed,sofa,Nice,pos\nbed on bed,bed,on,neg\nNice bed,bed,Nice,2\n"
     with pytest.raises(
         SimpleTagError, match=r"(?s)a.csv, row 2.*'sofa'.*row 3.*2 times.*row 4.*'2'"
     ):
@@ -69,7 +71,8 @@ def test_semeval_xml_of_both_years(tmp_path, caplog):
       <aspectTerm term="good" polarity="conflict" from="25" to="29"/></aspectTerms></sentence>
       <sentence id="2"><text>{TEXT}</text><Opinions>
       <Opinion target="wine list" polarity="positive" from="4" to="13"/>
-      <Opinion target="NULL" polarity="negative" from="0" to="0"/></Opinions></sentence></Reviews>"""
+      <Opinion target="NULL" polarity="negative" from="0" to="0"/></Opinions></sentence>
+      </Reviews>"""
     examples = read(tmp_path, "a.xml", xml)
     assert [brief(e["triplets"]) for e in examples] == [[("wine list", None, "positive")]] * 2
     assert "conflict" in caplog.text and "no target" in caplog.text

@@ -21,7 +21,7 @@ def _utf16_length(text: str) -> int:
 
 def to_tasks(examples: Iterable[Example], model_version: str) -> list[dict[str, Any]]:
     """Make one task per example, least certain first. An example may have a `row` number."""
-    tasks = [
+    tasks: list[dict[str, Any]] = [
         {
             "data": {"text": example["text"], "row": example.get("row")},
             "predictions": [
@@ -35,7 +35,7 @@ def to_tasks(examples: Iterable[Example], model_version: str) -> list[dict[str, 
         }
         for example in examples
     ]
-    return sorted(tasks, key=lambda task: task["predictions"][0]["score"])  # type: ignore[index]
+    return sorted(tasks, key=lambda task: task["predictions"][0]["score"])
 
 
 def _result(text: str, triplets: Sequence[Triplet]) -> list[dict[str, Any]]:
@@ -106,7 +106,7 @@ def _from_task(task: Mapping[str, Any], skipped: Counter[str]) -> Example | None
         for item in result
         if item["type"] == "labels"
     }
-    triplets = []
+    triplets: list[Triplet] = []
     unused = set(regions)
     for item in result:
         if item["type"] == "relation":
@@ -115,13 +115,14 @@ def _from_task(task: Mapping[str, Any], skipped: Counter[str]) -> Example | None
             ids, labels = [item["id"]], item["value"]["choices"]
         else:
             continue
-        spans = dict(regions[region] for region in ids)
-        words = " and ".join(repr(text[slice(*regions[region][1])]) for region in ids)
+        linked = [regions[region] for region in ids]
+        spans = dict(linked)
+        words = " and ".join(repr(text[start:end]) for _, (start, end) in linked)
         if len(spans) != len(ids) or spans.keys() - {"aspect", "opinion"}:
             raise SimpleTagError(f"{words} must be labelled Aspect and Opinion")
         if len(labels) != 1:
             raise SimpleTagError(f"give the relation between {words} one sentiment")
-        sentiment = parse_sentiment(labels[0])
+        sentiment = parse_sentiment(next(iter(labels)))
         triplets.append(make_triplet(text, spans.get("aspect"), spans.get("opinion"), sentiment))
         unused -= {*ids}
     if unused:

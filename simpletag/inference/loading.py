@@ -33,7 +33,7 @@ def load_model(
     folder: Path, dtype: torch.dtype = torch.float32
 ) -> tuple[AspectSentimentModel, Any]:
     """Return the model in a folder, ready to predict, and its tokenizer."""
-    architecture = ARCHITECTURES[read_config(folder)["model_type"]]
+    architecture: Any = ARCHITECTURES[read_config(folder)["model_type"]]
     try:
         with quiet_loading():
             model, report = architecture.from_pretrained(

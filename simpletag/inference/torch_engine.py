@@ -25,7 +25,7 @@ class TorchEngine:
             raise SimpleTagError(
                 f"PyTorch can't use the device {device!r} here. Try cpu."
             ) from None
-        self._model = load_model(folder)[0].to(self._device)  # type: ignore[arg-type]
+        self._model = load_model(folder)[0].to(self._device)
         self.batch_tokens = batch_tokens_for(self._device)
 
     def score(self, batches: Iterable[Batch]) -> Iterator[ScoredBatch]:

@@ -12,6 +12,16 @@ from ..errors import SimpleTagError
 
 DATE_ORDERS = ("day-first", "month-first")
 MAX_PERIODS = 48
+# Each unit's days, and the longest range that it suits.
+_UNITS = {
+    "day": (1, 21),
+    "week": (7, 84),
+    "month": (30, 30 * (MAX_PERIODS - 1)),
+    "quarter": (91, 91 * (MAX_PERIODS - 1)),
+}
+# Thin periods make a trend noisy, so a coarser unit is chosen unless there are few already.
+_REVIEWS_A_PERIOD = 15
+_FEW_PERIODS = 9
 _EXCEL_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 _NUMERIC = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}(?!\d)")
 _TIME_OF_DAY = re.compile(r"[T ,]+\d{1,2}:\d\d(?::\d\d)?(?!.*\s\d{4}$).*")
@@ -78,18 +88,15 @@ def _period(day: date, unit: str) -> str:
 
 
 def to_periods(days: list[date | None]) -> tuple[str, list[str], list[str | None]]:
-    """Return the unit that suits the dates' range, every period in that range, and each day's."""
+    """Return the finest unit that the dates fill, every period in their range, and each day's."""
     known = [day for day in days if day]
     first, span = min(known), (max(known) - min(known)).days
-    longest = {
-        "day": 21,
-        "week": 84,
-        "month": 30 * (MAX_PERIODS - 1),
-        "quarter": 91 * (MAX_PERIODS - 1),
-    }
-    unit = next((unit for unit, most in longest.items() if span <= most), "year")
-    if unit == "year":  # a stray year must not stretch the axis
-        periods = sorted({_period(day, unit) for day in known})
-    else:
-        periods = sorted({_period(first + timedelta(days=n), unit) for n in range(span + 1)})
-    return unit, periods, [day and _period(day, unit) for day in days]
+    for unit, (length, longest) in _UNITS.items():
+        is_sparse = span * _REVIEWS_A_PERIOD > len(known) * length and span > _FEW_PERIODS * length
+        if span <= longest and not is_sparse:
+            periods = {_period(first + timedelta(days=n), unit) for n in range(span + 1)}
+            break
+    else:  # only the years that occur, so that a stray one does not stretch the axis
+        unit = "year"
+        periods = {_period(day, unit) for day in known}
+    return unit, sorted(periods), [_period(day, unit) if day else None for day in days]

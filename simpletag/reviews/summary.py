@@ -107,13 +107,13 @@ class Summary:
 
     def _rows(self, depth: int) -> Iterator[tuple[str, dict[str, Any]]]:
         totals: Counter[tuple[Any, ...]] = Counter()
-        for place, count in self.totals.items():
-            totals[place[: depth - 1]] += count
+        for group_and_period, count in self.totals.items():
+            totals[group_and_period[: depth - 1]] += count
         for key, counts in self.rolled_up(depth).items():
             place = dict(zip(("group", "period"), key[1:], strict=False))
             if not self.by:
                 place.pop("group", None)
-            row = {
+            row: dict[str, Any] = {
                 "aspect": self.names.name(key[0]),
                 **place,
                 **dict(zip(_COUNTS, counts, strict=True)),

@@ -62,7 +62,7 @@ class Table:
         self._delimiter = ""
         self._parts = self._open()
         sample = list(islice(self._parts[0](), SAMPLE_ROWS))
-        self._header_row, self._names = 0, []
+        self._header_row, self._names = 0, list[str]()
         if sample and isinstance(sample[0].cells, list):
             self._read_header(sample)
         self.sample = list(islice(self, SAMPLE_ROWS))

@@ -111,7 +111,7 @@ def write_workbook(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]])
 
 
 def _write_cells(
-    sheet: Any, number: int, row: Sequence[Any], date_formats: Mapping[type, Any]
+    sheet: Any, number: int, row: Sequence[Any], date_formats: Mapping[Any, Any]
 ) -> None:
     for at, cell in enumerate(row):
         kind = type(cell)

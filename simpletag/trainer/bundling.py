@@ -32,8 +32,10 @@ def build_bundled(
     check_new_folder(output)
     stages = work_folder(output) / ("all-corpora" if with_semeval else "without-semeval")
     distillation = Distillation(with_semeval=with_semeval, seed=SIMPLETAG_BEST.seed)
-    if teacher is None and not (teacher := stages / "teacher").exists():
-        train(teacher_plan(distillation), teacher, hardware)
+    if teacher is None:
+        teacher = stages / "teacher"
+        if not teacher.exists():
+            train(teacher_plan(distillation), teacher, hardware)
 
     corpora = (ASTE_V2, SEMEVAL, DMASTE) if with_semeval else (DMASTE,)
     data = [*map(credit, corpora), _MODEL_LABELLED]

@@ -93,6 +93,8 @@ function drawRanking(id, rows, sentiment) {
       scales: {
         x: { display: false, max: rows[0]?.split[sentiment] },
         y: axis(undefined, {
+          // Chart.js would clip long names on a phone.
+          afterFit: (scale) => { scale.width = 18 + 8.5 * Math.max(0, ...rows.map((row) => shortened(row.name).length)); },
           ticks: { color: "#1c2430", font: { size: 14 }, autoSkip: false, callback: (at) => shortened(rows[at].name) },
         }),
         counts: axis(counts, { axis: "y", position: "right", ticks: { autoSkip: false } }),
@@ -107,7 +109,7 @@ function drawTrend(id, lines, group) {
     const counts = data.periods.map((_, period) => tally(aspect, group, period).split[sentiment]);
     return {
       label: shortened(label), counts, borderColor: colour, backgroundColor: colour, borderWidth: 2, pointRadius: 2,
-      cubicInterpolationMode: "monotone", spanGaps: true,
+      spanGaps: true,
       data: counts.map((count, at) => (totals[at] ? (100 * count) / totals[at] : null)),
     };
   });
