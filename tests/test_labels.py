@@ -128,3 +128,8 @@ def test_extract_writes_the_least_certain_tasks_first(cli, write_jsonl, tmp_path
     ]
     assert len(scores) == 20 and scores == sorted(scores) and scores[0] < scores[-1]
     assert '<Label value="Aspect"' in cli("data", "label-studio").out
+
+
+def test_a_label_finds_its_words_in_another_unicode_form(tmp_path):
+    (example,) = read(tmp_path, "a.csv", HEADER + "The cafe\u0301 isn’t nice,café,isn't nice,neg\n")
+    assert brief(example["triplets"]) == [("cafe\u0301", "isn’t nice", "negative")]

@@ -74,6 +74,7 @@ def test_other_formats(tmp_path):
     parquet.write_table(pyarrow.Table.from_pylist(ROWS), tmp_path / "a.parquet")
     (tmp_path / "a.json").write_text(json.dumps({"count": 3, "reviews": ROWS}))
     (tmp_path / "a.jsonl").write_text("\n\n".join(map(json.dumps, ROWS)))
+    (tmp_path / "list.jsonl").write_text(json.dumps(ROWS, indent=1))
     for path in tmp_path.iterdir():
         assert values(read(path)) == ROWS, path
     assert [row.number for row, _ in read(tmp_path / "a.xlsx")] == [4, 5, 6]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from ..errors import SimpleTagError
 from ..triplets import Span, Triplet, make_triplet, span_of
@@ -115,7 +116,10 @@ def _given_offsets(text: str, fields: Mapping[str, Any], role: str) -> Span | No
 
 def _occurrences(text: str, words: str) -> list[Span]:
     """Find whole words first, then in any letter case, then inside words."""
-    pattern = r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in words.split())
+    # An accent may be one character in the label and two in the text, or the reverse.
+    forms = dict.fromkeys((words, normalize("NFC", words), normalize("NFD", words)))
+    spellings = "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
+    pattern = "(?:{})".format(re.sub("['’]", "['’]", spellings))
     whole = rf"(?<!\w){pattern}(?!\w)"
     inside = pattern if not words.isascii() or words.startswith("n'") else whole
     for attempt in (whole, f"(?i){whole}", inside):

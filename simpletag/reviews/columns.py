@@ -107,6 +107,8 @@ def find_review_column(
     columns: Sequence[str], sample: Sequence[Mapping[str, Any]], source: object
 ) -> str:
     """Return the one obvious column of reviews, judged by name and by content."""
+    if not columns:
+        raise SimpleTagError(f"{source} has no column of text. Add one named text or review.")
     texts = {
         name: [value for row in sample if isinstance(value := row.get(name), str) and value.strip()]
         for name in columns

@@ -81,10 +81,11 @@ class Table:
         lines = partial(records.read_lines, self.path, encoding)
         first_lines = list(islice(lines(), SAMPLE_ROWS))
         start = "".join(first_lines).lstrip()[:200]
-        if "\0" in start or start.startswith("PK\3\4"):
+        if start.count("\0") > 2 or start.startswith("PK\3\4"):
             raise SimpleTagError(f"{self.path} is not a text file. Set --format or --encoding.")
         is_untyped = self.format == "txt" and not self.options.format
-        if self.format == "json" or (is_untyped and re.match(r'\[\s*["{]', start)):
+        is_list = (is_untyped or self.format == "jsonl") and re.match(r'\[\s*["{]', start)
+        if self.format == "json" or is_list:
             document = records.json_records(self.path, encoding)
             return [lambda: document]
         if self.format == "jsonl" or (is_untyped and start.startswith('{"')):
