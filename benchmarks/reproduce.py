@@ -5,7 +5,7 @@ python -m benchmarks.reproduce simpletag-bert catt-bert
 
 import argparse
 import logging
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from simpletag import Extractor
@@ -36,21 +36,28 @@ ABLATIONS = {
     "no-high-layers": {"attention_layers": [0, 1, 2, 3]},
 }
 DEPTHS = (0, 2, 4, 6, 8, 10)
+# Pooling drops much of each set's training split, so the pooled model then gets the whole of it.
+FINISHED_PER_SET = ("simpletag-best", "catt-best")
+FINISHING = {
+    "epochs": 2,
+    "batch_size": 16,
+    "learning_rate": 1.5e-5,
+    "head_learning_rate": 1e-4,
+    "evaluations": 4,
+}
 SMALL = {"encoder": recipes.MINILM, "learning_rate": 2e-4, "evaluations": 4}
 
 
 def runs_of(table):
-    """Yield (result folder, sets, settings). Pooled recipes bring their own settings."""
-    if table in recipes.POOLED:
-        yield table, list((SEMEVAL if table == "catt-best" else ASTE_V2).folders), None
-    elif table in recipes.FOR_ANY_LABELS:
-        for name in (SEMEVAL if table == "catt-bert" else ASTE_V2).folders:
-            yield table, [name], recipes.FOR_ANY_LABELS[table]
+    """Yield (result folder, set, settings). Pooled recipes bring their own settings."""
+    if table in (*recipes.FOR_ANY_LABELS, *recipes.POOLED):
+        for name in (SEMEVAL if table.startswith("catt") else ASTE_V2).folders:
+            yield table, name, recipes.FOR_ANY_LABELS.get(table)
     elif table == "seeds":
         for seed in EXTRA_SEEDS:
             yield (
                 f"simpletag-bert-seed-{seed}",
-                ["res15"],
+                "res15",
                 replace(recipes.SIMPLETAG_BERT, seed=seed),
             )
     elif table == "ablations":
@@ -58,35 +65,51 @@ def runs_of(table):
         for name, change in ABLATIONS.items():
             yield (
                 f"ablation-{name}",
-                ["res15"],
+                "res15",
                 replace(small, config={"grid_channels": 32, **change}),
             )
     elif table == "depths":
         small = replace(recipes.CATT_BERT, steps=400, head_learning_rate=2e-4, **SMALL)
         for depth in DEPTHS:
             config = {"constituent_layers": depth, "feed_forward_size": 1024}
-            yield f"catt-depth-{depth}", ["rest15"], replace(small, config=config)
+            yield f"catt-depth-{depth}", "rest15", replace(small, config=config)
 
 
-def run(recipe, sets, settings, models):
-    folder = models / (f"{recipe}-{sets[0]}" if settings else recipe)
+def trained(folder, make_plan):
     if not folder.exists():
-        if settings:
-            plan = labelled_plan(sets[0], load_splits(sets[0]), recipe="simpletag-bert")
-            train(replace(plan, settings=settings), folder)
-        else:
-            train(pooled_plan(recipe), folder)
+        train(make_plan(), folder)
+    return folder
+
+
+def plan_on(name, settings, **start):
+    return replace(labelled_plan(name, load_splits(name), **start), settings=settings)
+
+
+def run(recipe, name, settings, models):
+    folder = models / f"{recipe}-{name}"
+    if settings:
+        trained(folder, lambda: plan_on(name, settings, encoder=settings.encoder))
+    elif recipe in FINISHED_PER_SET:
+        pooled = trained(models / recipe, lambda: pooled_plan(recipe))
+        settings = replace(recipes.POOLED[recipe], **FINISHING)
+        trained(folder, lambda: plan_on(name, settings, model=str(pooled)))
+    else:
+        folder = trained(models / recipe, lambda: pooled_plan(recipe))
     facts = read_facts(folder)
     details = {
         "settings": facts.settings,
-        "seed": facts.settings["seed"],
+        "seed": facts.settings.get("seed"),
         "precision": facts.precision,
         "dev_curve": facts.dev_curve,
     }
+    if recipe in FINISHED_PER_SET:
+        details |= {
+            "pooled_settings": asdict(recipes.POOLED[recipe]),
+            "pooled_dev_f1": facts.dev_f1_before,
+        }
     extractor = Extractor(folder, backend="torch")
-    for name in sets:
-        extractor.style = STYLES.get(name)
-        record(recipe, name, extractor, details)
+    extractor.style = STYLES.get(name)
+    record(recipe, name, extractor, details)
 
 
 def main():
@@ -99,10 +122,9 @@ def main():
     logging.basicConfig(format="%(message)s")
     logging.getLogger("simpletag").setLevel(logging.INFO)
     for table in arguments.tables:
-        for recipe, sets, settings in runs_of(table):
-            is_wanted = not arguments.sets or {*sets} & {*arguments.sets}
-            if is_wanted and not all(result_path(recipe, name).exists() for name in sets):
-                run(recipe, sets, settings, arguments.models)
+        for recipe, name, settings in runs_of(table):
+            if name in (arguments.sets or [name]) and not result_path(recipe, name).exists():
+                run(recipe, name, settings, arguments.models)
 
 
 if __name__ == "__main__":
