@@ -17,12 +17,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from simpletag.data_scripts.corpora import load_set
 from simpletag.encoding import encode_with_attention
 from simpletag.inference.loading import load_model
-from simpletag.triplets import SENTIMENTS
+from simpletag.inference.pictures import COLOURS
 
 from .recorded import RESULTS, write_json
 
-CLASSES = (*SENTIMENTS, "aspect", "opinion")
-COLOURS = ("#1b8a5a", "#7a7f87", "#d1343e", "#2f6fde", "#e09a1c")
 PICTURE = Path(__file__).parent.parent / "docs/attention-tsne.png"
 
 
@@ -51,7 +49,7 @@ if __name__ == "__main__":
         features, title = cells[:, :layers].reshape(len(cells), -1), f"Layers 1-{layers}"
         accuracy[title] = cross_val_score(KNeighborsClassifier(), features, classes).mean()
         points = TSNE(random_state=0).fit_transform(features)
-        for at, (name, colour) in enumerate(zip(CLASSES, COLOURS, strict=True)):
+        for at, (name, colour) in enumerate(COLOURS.items()):
             axes.scatter(*points[classes == at].T, s=6, color=colour, label=name)
         axes.set(title=title, xticks=[], yticks=[])
     axes.legend(markerscale=2)

@@ -25,5 +25,5 @@ def run(arguments: argparse.Namespace) -> None:
 
     figure = explain(model_folder(arguments.model), arguments.text)
     with atomic_path(arguments.output) as partial:
-        figure.savefig(partial, dpi=130)
+        figure.savefig(partial, dpi=130, bbox_inches="tight")
     logger.info("Saved %s.", arguments.output)

@@ -18,7 +18,7 @@ from ..triplets import SENTIMENTS
 from .loading import load_model
 
 MAX_SENTENCES = 4
-_COLOURS = dict(
+COLOURS = dict(
     zip(
         (*SENTIMENTS, "aspect", "opinion"),
         ("#1b8a5a", "#7a7f87", "#d1343e", "#2f6fde", "#e09a1c"),
@@ -80,7 +80,7 @@ def _coloured(pairs: np.ndarray, tags: np.ndarray) -> np.ndarray:
     weights = np.pad(pairs, ((0, 0), (0, 0), (0, tags.shape[1])))
     diagonal = np.arange(len(tags))
     weights[diagonal, diagonal] = np.pad(tags, ((0, 0), (pairs.shape[2], 0)))
-    return (1 - weights @ (1 - np.array([to_rgb(colour) for colour in _COLOURS.values()]))).clip(
+    return (1 - weights @ (1 - np.array([to_rgb(colour) for colour in COLOURS.values()]))).clip(
         0, 1
     )
 
@@ -103,6 +103,6 @@ def _draw(panels: Sequence[tuple[list[str], np.ndarray, str]], is_catt: bool) ->
     if is_catt:
         figure.colorbar(drawn, ax=figure.axes, label="Probability of one constituent", shrink=0.6)
     else:
-        handles = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
+        handles = [Patch(color=colour, label=name) for name, colour in COLOURS.items()]
         figure.legend(handles=handles, loc="outside right center", frameon=False)
     return figure
