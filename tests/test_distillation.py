@@ -1,3 +1,4 @@
+import json
 import random
 from dataclasses import replace
 
@@ -5,8 +6,11 @@ import pytest
 from safetensors.torch import load_file
 from tiny import brief, tiny_model, toy_examples
 
+from benchmarks.bundled import BEHAVIOUR
 from simpletag import Extractor
 from simpletag.data_scripts import corpora as corpus_files
+from simpletag.data_scripts.labelled import read_labelled_file
+from simpletag.data_scripts.pooling import KnownTexts
 from simpletag.inference.loading import save_model
 from simpletag.model_cards.cards import read_facts
 from simpletag.trainer import augmentation, bundling, distillation, recipes, teaching
@@ -50,3 +54,9 @@ def test_the_recipe_without_semeval_reads_none(corpora, tokenizer, tmp_path, mon
         "torch.float16"
     }
     assert Extractor(tmp_path / "out", backend="torch").config["head"] == "span_pairs"
+
+
+def test_the_behavioural_set_is_not_trained_on():
+    trained_on = KnownTexts(e["text"] for e in read_labelled_file(distillation.MADE_UP_LABELS))
+    texts = [json.loads(line)["text"] for line in BEHAVIOUR.read_text("utf-8").splitlines()]
+    assert not [text for text in texts if text in trained_on]

@@ -17,7 +17,8 @@ from .runs import first_process_only, train
 
 _MODEL_LABELLED = (
     "Model-labelled by a RoBERTa-base teacher: DMASTE's unlabelled Amazon reviews, and whatever "
-    "the other texts' own labels leave out."
+    "the other texts' own labels leave out. Model-written and model-labelled: about 390 sentences "
+    "on hotels, food and services."
 )
 
 

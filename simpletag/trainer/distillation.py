@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..data_scripts import corpora
 from ..data_scripts.corpora import ASTE_V2, DMASTE, SEMEVAL
+from ..data_scripts.labelled import read_labelled_file
 from ..data_scripts.pooling import KnownTexts, normalised, pool, texts_of
 from ..inference.model_files import read_config, read_segmenter
 from ..segmentation import Segmenter
@@ -24,6 +25,8 @@ UNLABELLED_SENTENCES = {
     "book": 9000,
     "toy": 9000,
 }
+# Model-written and model-labelled: hotels, food, services, and turns of phrase that mislead.
+MADE_UP_LABELS = Path(__file__).with_name("made_up_labels.csv")
 _ASTE_REPEATS = 4
 _LONGEST_SENTENCE = 220  # characters; the grid's cost grows with the square of the length
 
@@ -76,8 +79,11 @@ class Distillation:
 
         domains = [[e for e in aste if e["is_laptop"] == laptop] for laptop in (False, True)]
         examples = [*draw(amazon, mix.amazon), *draw(semeval, mix.semeval), *draw(aste, mix.aste)]
+        made_up = [e for e in read_labelled_file(MADE_UP_LABELS) if e["text"] not in self.held_out]
+        examples += draw(made_up, mix.made_up)
+        examples += swapped(draw(made_up, 2 * mix.made_up), [made_up, amazon])
         if aste:
-            examples += swapped(draw(short_only, mix.transposed), domains)
+            examples += swapped(draw(short_only, mix.transposed), [*domains, made_up])
             for domain in domains:
                 examples += swapped(draw(domain, mix.swapped), [domain])
         return _roughened(examples, chance)
@@ -163,7 +169,7 @@ def _mass(triplets: Sequence[Triplet]) -> float:
 def _aspects(examples: Sequence[Example], sure: float = 0.5) -> list[str]:
     """List each aspect once, so that rare ones are drawn as often as "food"."""
     triplets = (t for example in examples for t in example["triplets"])
-    return sorted({t["aspect"] for t in triplets if t["aspect"] and t["weight"] >= sure})
+    return sorted({t["aspect"] for t in triplets if t["aspect"] and t.get("weight", 1.0) >= sure})
 
 
 def _roughened(examples: list[Example], chance: random.Random) -> list[Example]:
