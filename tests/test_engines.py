@@ -45,8 +45,33 @@ def test_int8_agrees_with_pytorch(extractor):
     assert exporting._agreement(Extractor(backend="torch")(texts), extractor(texts)) > 0.95
 
 
+@pytest.mark.parametrize("is_fixed", [True, False])
+def test_both_kinds_of_scale_survive_an_outlying_channel(is_fixed):
+    chance = np.random.default_rng(0)
+    weights, bias = chance.normal(size=(128, 128)), chance.normal(size=128)
+    stored = {"weights": weights, "bias": bias}
+    graph = onnx.helper.make_graph(
+        [
+            onnx.helper.make_node("MatMul", ["rows", "weights"], ["product"]),
+            onnx.helper.make_node("Add", ["bias", "product"], ["sums"]),
+        ],
+        "linear",
+        [onnx.helper.make_tensor_value_info("rows", onnx.TensorProto.FLOAT, ["count", 128])],
+        [onnx.helper.make_empty_tensor_value_info("sums")],
+        [onnx.numpy_helper.from_array(v.astype("f"), name) for name, v in stored.items()],
+    )
+    opsets = [onnx.helper.make_opsetid("", 20)]
+    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9)
+    sample, rows = (chance.normal(size=(2, 200, 128)) * ([10] + [1] * 127)).astype("f")
+
+    quantized = exporting.quantize(model, 63, [{"rows": sample}] * is_fixed)
+    (sums,) = open_session(quantized.SerializeToString()).run(None, {"rows": rows})
+    assert ("ReduceMax" not in {node.op_type for node in quantized.graph.node}) == is_fixed
+    assert np.std(sums - (rows @ weights + bias)) < 0.05 * np.std(sums)
+
+
 def test_a_model_that_quantises_badly_runs_in_fp32(trained, monkeypatch):
-    def ruin(model, _):
+    def ruin(model, *_):
         ruined = onnx.ModelProto.FromString(model.SerializeToString())
         for tensor in ruined.graph.initializer:
             if tensor.data_type == tensor.FLOAT and len(tensor.dims) == 2:

@@ -30,7 +30,7 @@ OUTPUTS = {
     "catt": ("tag_probabilities",),
 }
 # How much of PyTorch's result, weighted by score, a graph must reproduce.
-MIN_AGREEMENT = {"fp32": 0.98, "int8": 0.93}
+MIN_AGREEMENT = {"int8": 0.96, "per-token int8": 0.93, "fp32": 0.98}
 _CHECKED_REVIEWS = 48
 _WIDE_GRID = 128
 
@@ -77,15 +77,22 @@ def compile_model(folder: Path, weight_limit: int | None) -> Compiled:
     config = model.config.to_dict()
     texts = sample_reviews()[:_CHECKED_REVIEWS]
     segmenter = Segmenter(tokenizer.backend_tokenizer, config)
-    batches = list(make_batches(texts, segmenter, max_tokens=256))
+    batches = list(make_batches(texts, segmenter, max_tokens=256, pad=False))
 
     def results(outputs: Iterator[Sequence[np.ndarray]]) -> list[list[Triplet]]:
         return collect_results(texts, zip(batches, outputs, strict=True), decoder_for(config))
 
     expected = results(score_batch(model, batch) for batch in batches)
     exact = _trace(model, batches[len(batches) // 2])
-    for precision in ("int8", "fp32") if weight_limit else ("fp32",):
-        graph = quantize(exact, weight_limit) if weight_limit and precision == "int8" else exact
+
+    def fastest_first() -> Iterator[tuple[str, onnx.ModelProto]]:
+        if weight_limit:
+            # Half of the batches set the scales, so that the check also sees new text.
+            yield "int8", quantize(exact, weight_limit, [batch.inputs for batch in batches[::2]])
+            yield "per-token int8", quantize(exact, weight_limit, [])
+        yield "fp32", exact
+
+    for precision, graph in fastest_first():
         serialised = graph.SerializeToString()
         session = open_session(serialised)
         score = _agreement(expected, results(session.run(None, b.inputs) for b in batches))
