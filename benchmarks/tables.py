@@ -16,6 +16,7 @@ from .reproduce import ABLATIONS, DEPTHS, EXTRA_SEEDS
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 NOT_RUN = "not run"
+NO_RESULTS = "These runs have not been made.\n"
 
 SIMPLETAG_PAPER = (0.7379, 0.6142, 0.6442, 0.7188)
 CATT_PAPER = (0.6062, 0.7480, 0.6170, 0.7035)
@@ -77,6 +78,8 @@ def seeds():
 
 def ablations():
     full, rows = f1("ablation-full", "res15"), []
+    if full is None:
+        return NO_RESULTS
     for name, papers in zip(ABLATIONS, PAPER_CHANGES, strict=True):
         dev, test = (f1(f"ablation-{name}", "res15", split) for split in ("dev", "test"))
         change = f"{100 * (test - full):+.1f}" if test and full else ""
@@ -85,6 +88,8 @@ def ablations():
 
 
 def depths():
+    if f1("catt-depth-0", "rest15") is None:
+        return NO_RESULTS
     rows = [
         [f"Rest15 {split} F1", *(percent(f1(f"catt-depth-{d}", "rest15", split)) for d in DEPTHS)]
         for split in ("dev", "test")
@@ -93,7 +98,8 @@ def depths():
 
 
 def neighbours():
-    accuracy = load("attention-neighbours")
+    if (accuracy := load("attention-neighbours")) is None:
+        return NO_RESULTS
     return table(["Attention of", *accuracy], [["Accuracy, %", *map(percent, accuracy.values())]])
 
 
