@@ -191,9 +191,10 @@ def fine_tuning():
             " → ".join(percent(result[w][m]) for w in ("before", "after"))
             for m in ("exact", "overlap")
         )
-        rows.append([label, *changes, f"{result['seconds'] / 60:.1f}"])
+        rows.append([label, *changes])
     return (
-        f"{table(['Test data', 'Exact F1', 'Overlap F1', 'Minutes of training'], rows)}\n"
+        f"{table(['Test data', 'Exact F1', 'Overlap F1'], rows)}\n"
+        f"The toy run took {load('fine-tuning-toy')['seconds'] / 60:.1f} minutes on 2 CPU cores. "
         f"Of the Polish model's {result['accented_spans']} spans with accents, "
         f"{result['exact_slices']} are exact slices of their text.\n"
     )
