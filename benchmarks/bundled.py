@@ -115,7 +115,6 @@ def update_card(result):
         Score("aste-v2", "test", "Expected calibration error", result["calibration"]["error"])
     )
     facts = read_facts(folder)
-    scores += [score for score in facts.scores if score.split == "validation"]
     write_card(folder, "simpletag-minilm", replace(facts, scores=scores, limits=LIMITS))
 
 

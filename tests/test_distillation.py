@@ -1,6 +1,7 @@
 import json
 import random
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 from safetensors.torch import load_file
@@ -27,6 +28,14 @@ def test_edits_keep_labels_on_their_words():
     joined = augmentation.run_together(examples, ", ")
     assert brief(joined["triplets"]) == [t for e in examples for t in brief(e["triplets"])]
     assert "." not in joined["text"]
+
+
+def test_contrasts_keep_each_sentiment_on_its_own_clause():
+    made_up = read_labelled_file(distillation.MADE_UP_LABELS)
+    for example in islice(augmentation.contrasts(made_up, random.Random(0)), 50):
+        first, second = example["triplets"]
+        assert {first["sentiment"], second["sentiment"]} == {"positive", "negative"}
+        assert first["aspect_end"] <= first["opinion_start"] < second["aspect_start"]
 
 
 def test_long_readings_add_up_on_the_short_span():

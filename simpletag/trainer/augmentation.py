@@ -2,13 +2,16 @@
 
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..segmentation import Segmenter
 from ..triplets import Example, Span, Triplet, make_triplet, share_a_character, span_of
 
 _ROLES = ("aspect", "opinion")
 _PUNCTUATION = re.compile(r"\s*[.,!?;:]+(?!\w)")
+_CONTRAST_JOINERS = (" but ", ", but ", " and ", ", while ", ", although ", " yet ")
+_TWINS = (("old", "new"), ("first", "second"), ("left", "right"), ("previous", "current"))
+_LONGEST_CLAUSE = 50  # characters
 
 
 def weighted(text: str, spans: Sequence[Span | None], sentiment: str, weight: float) -> Triplet:
@@ -89,3 +92,22 @@ def run_together(examples: Sequence[Example], joiner: str) -> Example:
         text = shifted["text"]
         triplets += shifted["triplets"]
     return {"text": text, "triplets": triplets}
+
+
+def contrasts(examples: Sequence[Example], chance: random.Random) -> Iterator[Example]:
+    """Join complaints and compliments without end. Half of them compare two things of one kind."""
+    clauses: dict[str, list[Example]] = {"positive": [], "negative": [], "neutral": []}
+    for example in examples:
+        if len(example["triplets"]) == 1 and len(example["text"]) <= _LONGEST_CLAUSE:
+            (triplet,) = example["triplets"]
+            if triplet["aspect"] and example["text"].startswith(f"The {triplet['aspect']} "):
+                clauses[triplet["sentiment"]].append(example)
+    while True:
+        pair = [chance.choice(clauses[side]) for side in chance.sample(("positive", "negative"), 2)]
+        if chance.random() < 0.5:
+            kind, before = [pair[0]["triplets"][0]["aspect"]], len("The ")
+            pair = [
+                rewrite(swap_aspects(clause, kind, chance), {(before, before): f"{twin} "})
+                for clause, twin in zip(pair, chance.choice(_TWINS), strict=True)
+            ]
+        yield run_together(pair, chance.choice(_CONTRAST_JOINERS))

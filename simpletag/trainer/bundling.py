@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
@@ -12,7 +13,7 @@ from ..model_cards.cards import read_facts, write_card
 from .distillation import Distillation
 from .fitting import Hardware
 from .plans import Plan, credit, teacher_plan
-from .recipes import SIMPLETAG_BEST, STUDENT_PHASES
+from .recipes import LAST_PHASE_SHARE, SIMPLETAG_BEST, STUDENT_PHASES
 from .runs import first_process_only, train
 
 _MODEL_LABELLED = (
@@ -40,7 +41,7 @@ def build_bundled(
 
     corpora = (ASTE_V2, SEMEVAL, DMASTE) if with_semeval else (DMASTE,)
     data = [*map(credit, corpora), _MODEL_LABELLED]
-    student = None
+    start = student = None
     for phase, (settings, mix) in enumerate(STUDENT_PHASES, 1):
         start, student = student, stages / f"student-{phase}"
         if not student.exists():
@@ -50,20 +51,22 @@ def build_bundled(
             )
             train(plan, student, hardware)
     with first_process_only() as is_first:
-        if is_first and student:
-            pack(student, output)
+        if is_first and start and student:
+            pack(start, student, output)
 
 
-def pack(model: Path, output: Path) -> None:
-    """Halve the weights, which load as float32 again, and leave out the copies of the code."""
+def pack(model: Path, last_phase: Path, output: Path) -> None:
+    """Blend the weights and store them in fp16, without the copies of the code."""
     with atomic_path(output) as staged:
         staged.mkdir()
-        weights = load_file(model / "model.safetensors")
-        halved = {name: w.half() if w.is_floating_point() else w for name, w in weights.items()}
+        weights, last = (load_file(folder / "model.safetensors") for folder in (model, last_phase))
+        halved = {name: w.lerp(last[name], LAST_PHASE_SHARE).half() for name, w in weights.items()}
         save_file(halved, staged / "model.safetensors", {"format": "pt"})
         for file in model.glob("tokenizer*.json"):
             shutil.copy(file, staged)
         config = json.loads((model / "config.json").read_bytes())
         del config["auto_map"], config["custom_pipelines"]
         (staged / "config.json").write_text(json.dumps(config, indent=2) + "\n", "utf-8")
-        write_card(staged, output.name, read_facts(model))
+        # The phases' dev scores are not the blend's.
+        facts = replace(read_facts(model), scores=[], dev_curve=[], dev_f1_before=None)
+        write_card(staged, output.name, facts)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from ..data_scripts import corpora
@@ -82,6 +83,7 @@ class Distillation:
         made_up = [e for e in read_labelled_file(MADE_UP_LABELS) if e["text"] not in self.held_out]
         examples += draw(made_up, mix.made_up)
         examples += swapped(draw(made_up, 2 * mix.made_up), [made_up, amazon])
+        examples += islice(augmentation.contrasts([*made_up, *aste], chance), mix.contrasts)
         if aste:
             examples += swapped(draw(short_only, mix.transposed), [*domains, made_up])
             for domain in domains:
