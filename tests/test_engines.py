@@ -2,6 +2,7 @@ import json
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import datasets
 import numpy as np
@@ -38,6 +39,15 @@ def test_a_users_catt_model_compiles_on_first_use(trained):
     assert fast.backend == "onnx"
     assert [*map(brief, fast(TEXTS[:30]))] == [*map(brief, reference(TEXTS[:30]))]
     assert {t["opinion"] for found in fast(TEXTS) for t in found} == {None}
+
+
+def test_the_stored_probe_is_one_integer_product():
+    source = """<ir_version: 8, opset_import: ["": 13]>
+    saturation (uint8[64, 64] rows, int8[64, 64] weights) => (int32[64, 64] sums) {
+        sums = MatMulInteger(rows, weights)
+    }"""
+    stored = onnx.load(Path(exporting.__file__).with_name("saturation.onnx"))
+    assert stored == onnx.parser.parse_model(source)
 
 
 def test_int8_agrees_with_pytorch(extractor):
@@ -85,7 +95,7 @@ def test_a_model_that_quantises_badly_runs_in_fp32(trained, monkeypatch):
 def test_a_warm_start_imports_neither_torch_nor_transformers(extractor):
     script = (
         "import sys; from simpletag.cli import main; main(['extract', '--text', 'Nice bed.']);"
-        "assert not {'torch', 'transformers'} & sys.modules.keys()"
+        "assert not {'torch', 'transformers', 'onnx'} & sys.modules.keys()"
     )
     assert "positive" in run_python("-c", script)
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -35,21 +36,10 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
 @cache
 def safe_weight_limit() -> int:
     """Return 127, or 63 on CPUs without VNNI, whose 16-bit sums of products saturate."""
-    from onnx import TensorProto, helper
-
-    shape = (64, 64)
-    graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["rows", "weights"], ["sums"])],
-        "saturation",
-        [
-            helper.make_tensor_value_info("rows", TensorProto.UINT8, shape),
-            helper.make_tensor_value_info("weights", TensorProto.INT8, shape),
-        ],
-        [helper.make_tensor_value_info("sums", TensorProto.INT32, shape)],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    # One MatMulInteger. It is stored because importing onnx to build it would double start-up.
+    graph, shape = Path(__file__).with_name("saturation.onnx").read_bytes(), (64, 64)
     largest = {"rows": np.full(shape, 255, np.uint8), "weights": np.full(shape, 127, np.int8)}
-    (sums,) = open_session(model.SerializeToString()).run(None, largest)
+    (sums,) = open_session(graph).run(None, largest)
     return 127 if (sums == 255 * 127 * shape[0]).all() else PORTABLE_WEIGHT_LIMIT
 
 
