@@ -26,17 +26,19 @@ REPORT_MEMORY = (
 
 def measure(texts, scratch):
     source, start = write_texts(scratch / "in.jsonl", texts), time.perf_counter()
-    command = [sys.executable, "-c", REPORT_MEMORY, "extract", source, "-o", scratch / "out.csv"]
+    # A table would repeat the long review on each of its triplets' rows.
+    output = scratch / ("out.csv" if len(texts) > 1 else "out.jsonl")
+    command = [sys.executable, "-c", REPORT_MEMORY, "extract", source, "-o", output]
     status = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     megabytes = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
     return {"seconds": time.perf_counter() - start, "megabytes": megabytes}
 
 
 def main():
-    # One sentence a row is the worst case for the cost of reading and writing.
+    # One short sentence a row is the worst case for the cost of reading and writing.
     reviews = (text for domain in AMAZON_DOMAINS for _, text in load_unlabelled(domain))
-    sentences = {s for text in reviews for s in re.split(r"(?<=[.!?]) ", text) if 0 < len(s) < 150}
-    rows = random.Random(0).sample(sorted(sentences), 200_000)
+    sentences = {s for text in reviews for s in re.split(r"(?<=[.!?]) ", text) if 0 < len(s) < 40}
+    rows = random.Random(0).choices(sorted(sentences), k=200_000)
     extractor = Extractor()
     inputs = {
         "20,000 rows": rows[:20_000],

@@ -164,14 +164,15 @@ def start_up():
 
 
 def scale():
-    result = load("scale")
+    if (result := load("scale")) is None:
+        return NO_RESULTS
     rows = [
         [n, f"{r['seconds']:.1f}", f"{r['megabytes']:.0f}"] for n, r in result["command"].items()
     ]
     alone = result["Extractor seconds, 20,000 rows"]
     small, large = (result["command"][f"{n:,} rows"]["seconds"] for n in (20_000, 200_000))
     return (
-        f"{table(['`extract -o out.csv`', 'Seconds', 'Peak MB'], rows)}\nThe command reaches "
+        f"{table(['`extract`', 'Seconds', 'Peak MB'], rows)}\nThe command reaches "
         f"{alone / small:.0%} of `Extractor`'s rate on 20,000 rows, and {10 * alone / large:.0%} "
         "on 200,000.\n"
     )
