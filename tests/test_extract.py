@@ -10,6 +10,7 @@ from pyarrow import parquet
 from tiny import brief, run_two_processes, toy_examples
 
 from simpletag import Extractor
+from simpletag.cli import main
 from simpletag.data_scripts.labelled import read_labelled_file
 from simpletag.reviews import extraction, writers
 from simpletag.samples import SAMPLE_FILE
@@ -140,3 +141,10 @@ def test_two_processes_write_the_same_file(cli, write_jsonl, tmp_path):
     run_two_processes("-m", "simpletag", "extract", source, "-o", tmp_path / "two.csv")
     assert (tmp_path / "one.csv").read_bytes() == (tmp_path / "two.csv").read_bytes()
     assert not list(tmp_path.glob(".*"))
+
+
+def test_a_table_refuses_a_review_that_it_would_repeat_without_end(tmp_path, capsys):
+    (tmp_path / "long.txt").write_text("The hinge is terrible. " * 5000)
+    assert main(["extract", str(tmp_path / "long.txt"), "-o", str(tmp_path / "out.csv")]) == 1
+    assert "Write .jsonl" in capsys.readouterr().err
+    assert not (tmp_path / "out.csv").exists()

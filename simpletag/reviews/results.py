@@ -17,6 +17,7 @@ from .tables import RESULT_SHEET
 logger = logging.getLogger(__name__)
 
 NESTED_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_LONGEST_REPEATED_CELL = 100_000  # characters
 FLAT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 ROW, PROBLEM, TRIPLETS = "row", "problem", "triplets"
 
@@ -28,6 +29,16 @@ def check_fits_excel(reviews: Reviews) -> None:
         raise SimpleTagError(
             f"Row {number} has a cell of {length:,} characters, and Excel holds "
             f"{writers.EXCEL_CELL_CHARACTERS:,}. Write .csv, .jsonl or .parquet instead."
+        )
+
+
+def check_fits_table(reviews: Reviews) -> None:
+    """Refuse a cell whose copies, one for each triplet, would fill the disk."""
+    length, number = reviews.longest_cell
+    if length > _LONGEST_REPEATED_CELL:
+        raise SimpleTagError(
+            f"Row {number} has a cell of {length:,} characters. A table repeats it for each "
+            f"triplet, so the limit is {_LONGEST_REPEATED_CELL:,}. Write .jsonl instead."
         )
 
 
