@@ -80,6 +80,12 @@ def test_output_too_large_for_excel(cli, write_jsonl, tmp_path, monkeypatch):
     assert "Excel holds" in cli("extract", long, "-o", tmp_path / "long.xlsx", status=1).err
 
 
+def test_a_table_refuses_a_huge_review(cli, write_jsonl, tmp_path):
+    huge = write_jsonl([{"text": "a " * 50_001}])
+    assert "Write .jsonl" in cli("extract", huge, "-o", tmp_path / "out.csv", status=1).err
+    assert not (tmp_path / "out.csv").exists()
+
+
 def test_standard_input_and_a_preview(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAMPLE_FILE.read_bytes())))
     printed = cli("extract", "-", "--limit", 3, "--json")

@@ -89,10 +89,8 @@ def _extract_file(path: Path, arguments: argparse.Namespace) -> None:
         suffixes = (*results.NESTED_SUFFIXES, *results.FLAT_SUFFIXES)
         check_output(output, (".json",) if arguments.label_studio else suffixes, path, _stdin())
     reviews = Reviews(Table(path, options.read_options_from(arguments)), arguments.limit)
-    if output and output.suffix.lower() in results.FLAT_SUFFIXES:
-        results.check_fits_table(reviews)
-    if output and output.suffix.lower() == ".xlsx":
-        results.check_fits_excel(reviews)
+    if output:
+        results.check_cells_fit(reviews, output.suffix.lower())
     counts: Counter[str] = Counter()
     (_save if output else _print_rows)(reviews, counts, arguments)
     logger.info(

@@ -22,23 +22,18 @@ FLAT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 ROW, PROBLEM, TRIPLETS = "row", "problem", "triplets"
 
 
-def check_fits_excel(reviews: Reviews) -> None:
-    """Refuse a table with a cell that Excel would cut short."""
+def check_cells_fit(reviews: Reviews, suffix: str) -> None:
+    """Refuse a cell that Excel would cut short, or whose copies in a table would fill the disk."""
+    limit, reason = (
+        (writers.EXCEL_CELL_CHARACTERS, "Excel holds")
+        if suffix == ".xlsx"
+        else (_LONGEST_REPEATED_CELL, "a table repeats it for each triplet, so the limit is")
+    )
     length, number = reviews.longest_cell
-    if length > writers.EXCEL_CELL_CHARACTERS:
+    if suffix in FLAT_SUFFIXES and length > limit:
         raise SimpleTagError(
-            f"Row {number} has a cell of {length:,} characters, and Excel holds "
-            f"{writers.EXCEL_CELL_CHARACTERS:,}. Write .csv, .jsonl or .parquet instead."
-        )
-
-
-def check_fits_table(reviews: Reviews) -> None:
-    """Refuse a cell whose copies, one for each triplet, would fill the disk."""
-    length, number = reviews.longest_cell
-    if length > _LONGEST_REPEATED_CELL:
-        raise SimpleTagError(
-            f"Row {number} has a cell of {length:,} characters. A table repeats it for each "
-            f"triplet, so the limit is {_LONGEST_REPEATED_CELL:,}. Write .jsonl instead."
+            f"Row {number} has a cell of {length:,} characters, and {reason} {limit:,}. "
+            "Write .jsonl instead."
         )
 
 
