@@ -65,7 +65,8 @@ class AttentionGrid(nn.Module):
         encoder = config.encoder_config
         self.layers = config.attention_layers or list(range(encoder.num_hidden_layers))
         self.max_distance = config.max_relative_distance
-        stacked = len(self.layers) * encoder.num_attention_heads + config.relative_position_size
+        self.maps = len(self.layers) * encoder.num_attention_heads
+        stacked = self.maps + config.relative_position_size
         self.channels = config.grid_channels or stacked
         self.relative_positions = (
             nn.Embedding(2 * self.max_distance + 1, config.relative_position_size)
@@ -82,19 +83,21 @@ class AttentionGrid(nn.Module):
         """Return `(batch, words, words, channels)`. `extra` is added before the convolutions."""
         batch, words = word_starts.shape
         stacked = torch.cat([attentions[layer] for layer in self.layers], dim=1)
-        starts = word_starts.clamp(min=0)
-        cells = starts[:, :, None] * stacked.shape[-1] + starts[:, None, :]
-        grid = select_rows(stacked.flatten(2).transpose(1, 2), cells.flatten(1))
-        grid = grid.reshape(batch, words, words, -1)
-        if self.relative_positions is not None:
-            index = torch.arange(words, device=grid.device)
-            distance = (index[None, :] - index[:, None]).clamp(
-                -self.max_distance, self.max_distance
-            )
-            positions = self.relative_positions(distance + self.max_distance).to(grid.dtype)
-            grid = torch.cat([grid, positions.expand(batch, -1, -1, -1)], dim=-1)
+        maps, tokens = self.maps, stacked.shape[-1]
+        by_cell, positions = stacked.flatten(2).transpose(1, 2), self._positions(word_starts)
         if self.projection is not None:
-            grid = self.projection(grid)
+            # Projecting the two parts apart spares copying the grid at its full width.
+            by_cell = by_cell @ self.projection.weight[:, :maps].T
+        starts = word_starts.clamp(min=0)
+        cells = starts[:, :, None] * tokens + starts[:, None, :]
+        grid = select_rows(by_cell, cells.flatten(1)).reshape(batch, words, words, -1)
+        if self.projection is not None:
+            shared = self.projection.bias
+            if positions is not None:
+                shared = shared + positions @ self.projection.weight[:, maps:].T
+            grid = grid + shared.to(grid.dtype)
+        elif positions is not None:
+            grid = torch.cat([grid, positions.to(grid.dtype).expand(batch, -1, -1, -1)], dim=-1)
         if extra is not None:
             grid = grid + extra
         is_word = word_starts >= 0
@@ -102,3 +105,10 @@ class AttentionGrid(nn.Module):
         for block in self.blocks:
             grid = block(grid, is_cell)
         return grid
+
+    def _positions(self, word_starts: Tensor) -> Tensor | None:
+        if self.relative_positions is None:
+            return None
+        index = torch.arange(word_starts.shape[1], device=word_starts.device)
+        distance = (index[None, :] - index[:, None]).clamp(-self.max_distance, self.max_distance)
+        return self.relative_positions(distance + self.max_distance)

@@ -142,8 +142,10 @@ class SpanPairHead(nn.Module):
         last = first + torch.arange(self.max_words, device=states.device)
         cells = first * words + last * (last < words)
         band = select_rows(logits.flatten(1, 2), cells.flatten().expand(batch, -1))
-        band = band.reshape(batch, words, self.max_words, 2).float() + _SPAN_PRIOR
-        return band.masked_fill((last >= word_counts[:, None, None])[..., None], _IMPOSSIBLE)
+        # Repeated by hand, because ONNX Runtime is slow to broadcast over a short last axis.
+        ends = torch.stack([last, last], dim=-1)
+        priors = _SPAN_PRIOR + _IMPOSSIBLE * (ends >= word_counts[:, None, None, None]).float()
+        return band.reshape(batch, words, self.max_words, 2).float() + priors
 
     def _span_targets(self, triplets: Tensor, weights: Tensor, words: int) -> Tensor:
         first, last = triplets[..., [0, 2]], triplets[..., [1, 3]]

@@ -55,6 +55,30 @@ def test_int8_agrees_with_pytorch(extractor):
     assert exporting._agreement(Extractor(backend="torch")(texts), extractor(texts)) > 0.95
 
 
+def test_a_relu_between_products_is_folded_into_the_rounding():
+    chance = np.random.default_rng(0)
+    stored = {
+        "first": chance.normal(size=(128, 128)) * ([10] + [1] * 127),
+        "bias": chance.normal(size=128),
+        "second": chance.normal(size=(128, 128)),
+    }
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 20]>
+    feed_forward (float[count, 128] rows) => (float[count, 128] result) {
+        product = MatMul(rows, first)
+        sums = Add(bias, product)
+        hidden = Relu(sums)
+        result = MatMul(hidden, second)
+    }""")
+    for name, value in stored.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(value.astype("f"), name))
+    sample, rows = chance.normal(size=(2, 400, 128)).astype("f")
+    quantized = exporting.quantize(model, 63, [{"rows": sample}])
+    assert not {"Relu", "Mul"} & {node.op_type for node in quantized.graph.node}
+    (found,) = open_session(quantized.SerializeToString()).run(None, {"rows": rows})
+    expected = (rows @ stored["first"] + stored["bias"]).clip(min=0) @ stored["second"]
+    assert np.linalg.norm(found - expected) < 0.04 * np.linalg.norm(expected)
+
+
 @pytest.mark.parametrize("is_fixed", [True, False])
 def test_both_kinds_of_scale_survive_an_outlying_channel(is_fixed):
     chance = np.random.default_rng(0)

@@ -55,6 +55,7 @@ class _Rewrite:
         self.nodes: list[onnx.NodeProto] = []
         self._readers = Counter(name for node in graph.node for name in node.input)
         self._awaiting_bias: dict[str, onnx.NodeProto] = {}
+        self._biased: dict[str, onnx.NodeProto] = {}
 
     def is_large_product(self, node: onnx.NodeProto) -> bool:
         matrix = self.stored.get(node.input[1]) if node.op_type == "MatMul" else None
@@ -68,6 +69,7 @@ class _Rewrite:
             if product and bias in self.stored and len(self.stored[bias].dims) == 1:
                 product.input.extend(["", bias])
                 product.output[0] = node.output[0]
+                self._biased[node.output[0]] = product
                 return
         self.nodes.append(node)
 
@@ -94,22 +96,42 @@ class _Rewrite:
             self._awaiting_bias[output] = self.nodes[-1]
 
     def _quantize_rows(self, rows: str, fixed: FixedScale | None) -> None:
-        factor = None
+        source, factor = rows, None
         if not fixed:
             sizes = self._add("Abs", [rows], f"{rows}/sizes")
             last_axis = self._store("int8/last_axis", [-1], np.int64)
             largest = self._add("ReduceMax", [sizes, last_axis], f"{rows}/largest")
             peak = self._add("Max", [largest, self._store("int8/tiny", 1e-8)], f"{rows}/peak")
             factor = self._add("Reciprocal", [peak], f"{rows}/factor")
+        elif product := self._remove_relu(rows):
+            source = product.output[0]
+            if fixed.damping is not None:
+                self._divide_result(product, fixed.damping)
         elif fixed.damping is not None:
             factor = self._store(f"{rows}/factor", 1 / fixed.damping)
         scale = fixed or _PER_TOKEN
         operands = [
-            self._add("Mul", [rows, factor], f"{rows}/scaled") if factor else rows,
+            self._add("Mul", [rows, factor], f"{rows}/scaled") if factor else source,
             self._store(f"{rows}/step", scale.step),
             self._store(f"{rows}/zero", scale.zero, np.uint8),
         ]
         self._add("QuantizeLinear", operands, f"{rows}/uint8")
+
+    def _remove_relu(self, rows: str) -> onnx.NodeProto | None:
+        """Drop a ReLU between two products and return the first: rounding to uint8 clips at 0."""
+        relu = next((node for node in reversed(self.nodes) if rows in node.output), None)
+        if relu is None or relu.op_type != "Relu" or relu.input[0] not in self._biased:
+            return None
+        if self._readers[rows] > 1 or self._readers[relu.input[0]] > 1:
+            return None
+        self.nodes.remove(relu)
+        return self._biased[relu.input[0]]
+
+    def _divide_result(self, product: onnx.NodeProto, divisors: np.ndarray) -> None:
+        scales_at, bias_at = 3, 6
+        for at in (scales_at, bias_at):
+            divided = numpy_helper.to_array(self.stored[product.input[at]]) / divisors
+            product.input[at] = self._store(f"{product.output[0]}/divided/{at}", divided)
 
     def _add(self, kind: str, inputs: Sequence[str], output: str, domain: str = "") -> str:
         self.nodes.append(helper.make_node(kind, inputs, [output], domain=domain))
