@@ -67,7 +67,9 @@ class SimpleTagConfig(AspectSentimentConfig):
         attention_to_words: Branch 4, from the grid's diagonal to word tags.
         span_size: The width of a span's and a pair's vector in the "span_pairs" head.
         max_span_words: Its longest span, and its most candidates of each kind in a window.
-        threshold: The lowest score that it reports. Training tunes this on dev data.
+        threshold: The lowest probability that it reports, before calibration.
+        calibration: The slope and intercept, in log odds, that turn a probability into a score.
+            Training fits this and the threshold to dev data.
     """
 
     model_type = "simpletag"
@@ -87,6 +89,7 @@ class SimpleTagConfig(AspectSentimentConfig):
     span_size: int = 128
     max_span_words: int = 24
     threshold: float = 0.4
+    calibration: list[float] | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         """Refuse a head that could not tag."""

@@ -1,5 +1,6 @@
 """Probabilities to triplets: one pure function per head, shared by every engine."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import groupby
@@ -22,7 +23,8 @@ def decoder_for(config: Mapping[str, Any]) -> Decoder:
     if config["model_type"] == "catt":
         return decode_unified_tags
     if config["head"] == "span_pairs":
-        return partial(decode_span_pairs, threshold=config["threshold"])
+        calibration = config.get("calibration")
+        return partial(decode_span_pairs, threshold=config["threshold"], calibration=calibration)
     return decode_tag_grid
 
 
@@ -92,7 +94,11 @@ def span_pair_candidates(
 
 
 def decode_span_pairs(
-    outputs: Sequence[np.ndarray], word_counts: Sequence[int], *, threshold: float
+    outputs: Sequence[np.ndarray],
+    word_counts: Sequence[int],
+    *,
+    threshold: float,
+    calibration: Sequence[float] | None = None,
 ) -> list[list[WordTriplet]]:
     """Keep the likeliest reading of each aspect and opinion pair."""
     results = []
@@ -101,8 +107,18 @@ def decode_span_pairs(
         for candidate in candidates:
             if not any(are_rivals(candidate, other) for other in kept):
                 kept.append(candidate)
-        results.append(kept)
+        results.append([WordTriplet(*t[:3], calibrated(t.score, calibration)) for t in kept])
     return results
+
+
+def calibrated(probability: float, calibration: Sequence[float] | None) -> float:
+    """Move a probability's log odds by a slope and an intercept."""
+    if not calibration:
+        return probability
+    slope, intercept = calibration
+    odds = probability / max(1 - probability, 1e-4)
+    moved = odds**slope * math.exp(intercept)
+    return moved / (1 + moved)
 
 
 def are_rivals(first: WordTriplet, second: WordTriplet) -> bool:
