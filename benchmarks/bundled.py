@@ -23,7 +23,8 @@ from .recorded import RESULTS, write_json
 BEHAVIOUR = Path(__file__).with_name("behaviour.jsonl")
 SCORE_BINS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 1.01)
 LIMITS = [
-    "English only. It has seen restaurants, laptops and Amazon products.",
+    "English only. Its real training text is on restaurants, laptops and Amazon products; that on "
+    "hotels, groceries and services is made up.",
     "It seldom predicts neutral, and misses sarcasm.",
     "Its spans are short, as in ASTE-V2, so exact F1 is low against labels with long phrases.",
 ]

@@ -14,6 +14,7 @@ from .triplets import SENTIMENTS, Span, WordTriplet
 OUTSIDE, ASPECT, OPINION = range(3)
 # C-ATT's 13 unified tags.
 UNIFIED_TAGS = ("O", *(f"{at}-{name}" for name in ("POS", "NEU", "NEG") for at in "BIES"))
+_FAINTEST_READING = 0.05
 
 Decoder = Callable[[Sequence[np.ndarray], Sequence[int]], list[list[WordTriplet]]]
 
@@ -68,7 +69,7 @@ def _vote(pairs: np.ndarray, aspect: Span, opinion: Span) -> WordTriplet | None:
 
 
 def span_pair_candidates(
-    outputs: Sequence[np.ndarray], threshold: float
+    outputs: Sequence[np.ndarray], threshold: float | np.ndarray
 ) -> list[list[WordTriplet]]:
     """List every span pair and sentiment that reaches the threshold, likeliest first.
 
@@ -100,14 +101,28 @@ def decode_span_pairs(
     threshold: float,
     calibration: Sequence[float] | None = None,
 ) -> list[list[WordTriplet]]:
-    """Keep the likeliest reading of each aspect and opinion pair."""
+    """Keep the likeliest reading of each aspect and opinion pair.
+
+    An opinion with no aspect is a phrase with no clear ends, so its readings add up.
+    """
+    is_implicit = outputs[1][:, :, 0, None, None] < 0
+    floors = np.where(is_implicit, min(threshold, _FAINTEST_READING), threshold)
     results = []
-    for candidates in span_pair_candidates(outputs, threshold):
-        kept: list[WordTriplet] = []
-        for candidate in candidates:
-            if not any(are_rivals(candidate, other) for other in kept):
-                kept.append(candidate)
-        results.append([WordTriplet(*t[:3], calibrated(t.score, calibration)) for t in kept])
+    for candidates in span_pair_candidates(outputs, floors):
+        totals: dict[WordTriplet, float] = {}
+        for reading in candidates:
+            best = next((kept for kept in totals if are_rivals(reading, kept)), None)
+            if best is None:
+                totals[reading] = reading.score
+            elif not (best.aspect or reading.aspect) and best.sentiment == reading.sentiment:
+                totals[best] += reading.score
+        results.append(
+            [
+                WordTriplet(*kept[:3], calibrated(min(total, 1.0), calibration))
+                for kept, total in totals.items()
+                if total >= threshold
+            ]
+        )
     return results
 
 

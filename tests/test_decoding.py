@@ -82,6 +82,15 @@ def test_span_pairs_keep_the_likeliest_rival_and_allow_adjacent_spans():
     assert [t[:3] for t in found] == [((0, 1), (3, 3), 0), (None, (5, 6), 2), ((2, 2), (3, 3), 0)]
 
 
+def test_readings_of_an_opinion_with_no_aspect_add_up():
+    aspects, opinions = np.array([[[-1, -1], [5, 5]]]), np.array([[[0, 1], [0, 4], [7, 7]]])
+    pairs = np.zeros((1, 2, 3, 4))
+    pairs[0, 0, :, 3] = 0.3, 0.35, 0.3
+    pairs[0, 1, :2, 3] = 0.3
+    (found,) = decode_span_pairs([pairs, aspects, opinions], [8], threshold=0.5)
+    assert found == [(None, (0, 4), 2, pytest.approx(0.65))]
+
+
 def aspects_of(tags):
     """Read a tag sequence strictly, or return None if it is not valid."""
     aspects, opened = [], None

@@ -31,7 +31,7 @@ def test_edits_keep_labels_on_their_words():
 
 
 def test_contrasts_keep_each_sentiment_on_its_own_clause():
-    made_up = read_labelled_file(distillation.MADE_UP_LABELS)
+    made_up = read_labelled_file(distillation.MADE_UP / "hard_cases.csv")
     for example in islice(augmentation.contrasts(made_up, random.Random(0)), 50):
         first, second = example["triplets"]
         assert {first["sentiment"], second["sentiment"]} == {"positive", "negative"}
@@ -42,7 +42,7 @@ def test_long_readings_add_up_on_the_short_span():
     text = "The lid is very flimsy indeed"
     phrases = [make_triplet(text, (4, 7), span, "negative", 0.4) for span in ((11, 22), (11, 29))]
     short = [make_triplet(text, (4, 7), (16, 22), "negative", 0.9)]
-    (label,) = teaching.reconcile(text, phrases, short)["triplets"]
+    (label,) = teaching.reconcile(text, phrases, short, 0.7)["triplets"]
     assert (label["opinion"], label["weight"]) == ("flimsy", pytest.approx(0.7 * 0.8 + 0.3 * 0.9))
 
 
@@ -53,6 +53,7 @@ def test_the_recipe_without_semeval_reads_none(corpora, tokenizer, tmp_path, mon
     monkeypatch.setattr(bundling, "STUDENT_PHASES", phases)
     monkeypatch.setattr(recipes, "SIMPLETAG_BEST", replace(recipes.SIMPLETAG_BEST, **quick))
     monkeypatch.setattr(distillation, "UNLABELLED_SENTENCES", {"toy": 20})
+    monkeypatch.setattr(distillation, "MADE_UP_DOMAINS", ["groceries"])
     read, lines = set(), corpus_files._lines
     monkeypatch.setattr(corpus_files, "_lines", lambda path: read.add(path) or lines(path)[:8])
 
@@ -62,10 +63,12 @@ def test_the_recipe_without_semeval_reads_none(corpora, tokenizer, tmp_path, mon
     assert {str(w.dtype) for w in load_file(tmp_path / "out/model.safetensors").values()} == {
         "torch.float16"
     }
-    assert Extractor(tmp_path / "out", backend="torch").config["head"] == "span_pairs"
+    config = Extractor(tmp_path / "out", backend="torch").config
+    assert (config["conv_blocks"], config["encoder_config"]["hidden_act"]) == (1, "relu")
 
 
 def test_the_behavioural_set_is_not_trained_on():
-    trained_on = KnownTexts(e["text"] for e in read_labelled_file(distillation.MADE_UP_LABELS))
+    files = distillation.MADE_UP.glob("*.csv")
+    trained_on = KnownTexts(e["text"] for file in files for e in read_labelled_file(file))
     texts = [json.loads(line)["text"] for line in BEHAVIOUR.read_text("utf-8").splitlines()]
     assert not [text for text in texts if text in trained_on]

@@ -34,6 +34,15 @@ def test_an_export_matches_pytorch_at_other_shapes(head, trained, cli, tmp_path)
         np.testing.assert_allclose(found, expected[0], atol=1e-3)
 
 
+def test_a_model_saved_before_calibration_existed_still_runs(trained, tmp_path):
+    old = shutil.copytree(trained("span_pairs"), tmp_path / "old")
+    config = json.loads((old / "config.json").read_bytes())
+    del config["calibration"]
+    (old / "config.json").write_text(json.dumps(config))
+    found, expected = (Extractor(m, backend="torch")(TEXTS) for m in (old, trained("span_pairs")))
+    assert any(found) and [*map(brief, found)] == [*map(brief, expected)]
+
+
 def test_a_users_catt_model_compiles_on_first_use(trained):
     fast, reference = Extractor(trained("catt")), Extractor(trained("catt"), backend="torch")
     assert fast.backend == "onnx"

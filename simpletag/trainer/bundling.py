@@ -13,13 +13,13 @@ from ..model_cards.cards import read_facts, write_card
 from .distillation import Distillation
 from .fitting import Hardware
 from .plans import Plan, credit, teacher_plan
-from .recipes import LAST_PHASE_SHARE, SIMPLETAG_BEST, STUDENT_PHASES
+from .recipes import SIMPLETAG_BEST, STUDENT_PHASES, STUDENT_THRESHOLD
 from .runs import first_process_only, train
 
 _MODEL_LABELLED = (
     "Model-labelled by a RoBERTa-base teacher: DMASTE's unlabelled Amazon reviews, and whatever "
-    "the other texts' own labels leave out. Model-written and model-labelled: about 390 sentences "
-    "on hotels, food and services."
+    "the other texts' own labels leave out. Model-written and model-labelled: 15,500 sentences "
+    "on restaurants, laptops, hotels, groceries and services."
 )
 
 
@@ -51,22 +51,21 @@ def build_bundled(
             )
             train(plan, student, hardware)
     with first_process_only() as is_first:
-        if is_first and start and student:
-            pack(start, student, output)
+        if is_first and student:
+            pack(student, output)
 
 
-def pack(model: Path, last_phase: Path, output: Path) -> None:
-    """Blend the weights and store them in fp16, without the copies of the code."""
+def pack(model: Path, output: Path) -> None:
+    """Store the weights in fp16, without the copies of the code."""
     with atomic_path(output) as staged:
         staged.mkdir()
-        weights, last = (load_file(folder / "model.safetensors") for folder in (model, last_phase))
-        halved = {name: w.lerp(last[name], LAST_PHASE_SHARE).half() for name, w in weights.items()}
+        halved = {name: w.half() for name, w in load_file(model / "model.safetensors").items()}
         save_file(halved, staged / "model.safetensors", {"format": "pt"})
         for file in model.glob("tokenizer*.json"):
             shutil.copy(file, staged)
         config = json.loads((model / "config.json").read_bytes())
         del config["auto_map"], config["custom_pipelines"]
+        config["threshold"] = STUDENT_THRESHOLD
         (staged / "config.json").write_text(json.dumps(config, indent=2) + "\n", "utf-8")
-        # The phases' dev scores are not the blend's.
-        facts = replace(read_facts(model), scores=[], dev_curve=[], dev_f1_before=None)
-        write_card(staged, output.name, facts)
+        # The last phase's dev scores are for another threshold.
+        write_card(staged, output.name, replace(read_facts(model), scores=[], dev_curve=[]))

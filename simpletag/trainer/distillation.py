@@ -26,9 +26,12 @@ UNLABELLED_SENTENCES = {
     "book": 9000,
     "toy": 9000,
 }
-# Model-written and model-labelled: hotels, food, services, and turns of phrase that mislead.
-MADE_UP_LABELS = Path(__file__).with_name("made_up_labels.csv")
+# Model-written and model-labelled: a file for each domain, and turns of phrase that mislead.
+MADE_UP = Path(__file__).with_name("made_up")
+MADE_UP_DOMAINS = ("restaurants", "laptops", "hotels", "groceries", "services")
 _ASTE_REPEATS = 4
+# The rest of an explicit triplet's weight is for the teacher's default style to give.
+_PHRASE_SHARE, _WRITER_SHARE = 0.7, 0.55
 _LONGEST_SENTENCE = 220  # characters; the grid's cost grows with the square of the length
 
 
@@ -62,7 +65,7 @@ class Distillation:
         """Have the teacher `model` label what is not yet in `shards`, and draw one phase's mix."""
         teacher = Teacher(model, shards)
         segmenter = read_segmenter(model, read_config(model))
-        amazon, short_only = self._label_amazon(teacher, segmenter)
+        amazon, short_only = self._label_amazon(teacher, segmenter, mix.unseen_boost)
         semeval = self._label_semeval(teacher)
         aste = [example for example in semeval if example.get("is_gold")]
         chance = random.Random(f"{self.seed}-{phase}")
@@ -80,35 +83,61 @@ class Distillation:
 
         domains = [[e for e in aste if e["is_laptop"] == laptop] for laptop in (False, True)]
         examples = [*draw(amazon, mix.amazon), *draw(semeval, mix.semeval), *draw(aste, mix.aste)]
-        made_up = [e for e in read_labelled_file(MADE_UP_LABELS) if e["text"] not in self.held_out]
-        examples += draw(made_up, mix.made_up)
-        examples += swapped(draw(made_up, 2 * mix.made_up), [made_up, amazon])
-        examples += islice(augmentation.contrasts([*made_up, *aste], chance), mix.contrasts)
+        hard = self._read_made_up("hard_cases")
+        examples += draw(hard, mix.hard_cases)
+        examples += swapped(draw(hard, 2 * mix.hard_cases), [hard, amazon])
+        clauses = [*hard, *aste]
+        for name in MADE_UP_DOMAINS if mix.made_up else ():
+            written = self._read_made_up(name)
+            made_up = self._label_made_up(name, written, teacher)
+            examples += draw(made_up, mix.made_up)
+            examples += swapped(draw(made_up, mix.made_up / 2), [made_up])
+            clauses += written
+        examples += islice(augmentation.contrasts(clauses, chance), mix.contrasts)
         if aste:
-            examples += swapped(draw(short_only, mix.transposed), [*domains, made_up])
+            examples += swapped(draw(short_only, mix.transposed), [*domains, hard])
             for domain in domains:
                 examples += swapped(draw(domain, mix.swapped), [domain])
         return _roughened(examples, chance)
 
+    def _read_made_up(self, name: str) -> list[Example]:
+        examples = read_labelled_file(MADE_UP / f"{name}.csv")
+        return [example for example in examples if example["text"] not in self.held_out]
+
+    def _label_made_up(self, name: str, written: list[Example], teacher: Teacher) -> list[Example]:
+        if not self.with_semeval:
+            return written
+        # The default style never saw a sentence without an aspect, so it would make one up.
+        texts = [example["text"] for example in written if _aspects([example])]
+        short = dict(zip(texts, teacher.candidates(name, texts), strict=True))
+        return [
+            teaching.reconcile(e["text"], e["triplets"], short.get(e["text"], []), _WRITER_SHARE)
+            for e in written
+        ]
+
     def _label_amazon(
-        self, teacher: Teacher, segmenter: Segmenter
+        self, teacher: Teacher, segmenter: Segmenter, unseen_boost: float
     ) -> tuple[list[Example], list[Example]]:
         gold = _sentences(pool(SEEN_DOMAINS, self.held_out), segmenter)
-        texts = self._unlabelled_sentences(segmenter, {normalised(e["text"]) for e in gold})
+        domains = self._unlabelled_sentences(segmenter, {normalised(e["text"]) for e in gold})
+        texts = [example["text"] for example in gold] + list(domains)
         phrases = [example["triplets"] for example in gold]
-        phrases += teacher.candidates("amazon", texts, corpora.PHRASE_STYLE)
-        texts = [example["text"] for example in gold] + texts
-        if not self.with_semeval:
-            return [
-                teaching.reconcile(*pair, None) for pair in zip(texts, phrases, strict=True)
-            ], []
+        phrases += teacher.candidates("amazon", list(domains), corpora.PHRASE_STYLE)
         # A sentence without a remark has no spans to shorten.
         with_remarks = [
-            text for text, found in zip(texts, phrases, strict=True) if _mass(found) > 0.2
+            text
+            for text, found in zip(texts, phrases, strict=True)
+            if self.with_semeval and _mass(found) > 0.2
         ]
         short = dict(zip(with_remarks, teacher.candidates("amazon", with_remarks), strict=True))
         reconciled = [
-            teaching.reconcile(text, found, short.get(text, []))
+            teaching.reconcile(
+                text,
+                found,
+                short.get(text, []),
+                _PHRASE_SHARE if self.with_semeval else 1.0,
+                boost=unseen_boost if domains.get(text) in corpora.UNSEEN_DOMAINS else 1.0,
+            )
             for text, found in zip(texts, phrases, strict=True)
         ]
         agreed = (example["text"] for example in reconciled if _aspects([example], sure=0.75))
@@ -116,13 +145,14 @@ class Distillation:
             teaching.as_found(text, short[text]) for text in agreed if text in short
         ]
 
-    def _unlabelled_sentences(self, segmenter: Segmenter, labelled: set[str]) -> list[str]:
+    def _unlabelled_sentences(self, segmenter: Segmenter, labelled: set[str]) -> dict[str, str]:
+        """Map each sentence to its domain."""
         scored = [
             {"text": t, "triplets": []} for t in texts_of(DMASTE.folders, "validation", "test")
         ]
         seen = labelled | {normalised(e["text"]) for e in _sentences(scored, segmenter)}
         chance = random.Random(self.seed)
-        texts = []
+        domains: dict[str, str] = {}
         for domain, wanted in UNLABELLED_SENTENCES.items():
             # Complaints are rare in these reviews, so those with few stars go first more often.
             reviews = sorted(
@@ -140,8 +170,8 @@ class Distillation:
                     if (key := normalised(sentence["text"])) not in seen:
                         seen.add(key)
                         found.append(sentence["text"])
-            texts += found
-        return texts
+            domains |= dict.fromkeys(found, domain)
+        return domains
 
     def _label_semeval(self, teacher: Teacher) -> list[Example]:
         aste = pool(self.aste_sets, self.held_out)

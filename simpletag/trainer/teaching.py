@@ -22,8 +22,6 @@ from .augmentation import spans_of, weighted
 _SHARD = 2_000
 _LOWEST_SCORE = 0.02
 _LOWEST_WEIGHT = 0.04
-# The rest of an explicit triplet's weight is the default style's to give.
-_PHRASE_SHARE = 0.7
 
 Weights = dict[tuple[Any, Any, str], float]
 
@@ -90,10 +88,18 @@ def as_found(text: str, found: Sequence[Triplet]) -> Example:
     return _example(text, weights)
 
 
-def reconcile(text: str, phrases: Sequence[Triplet], short: Sequence[Triplet] | None) -> Example:
-    """Move the phrase-style readings onto short spans, adding up those that land together."""
-    share = 1.0 if short is None else _PHRASE_SHARE
-    short = [triplet for triplet in short or () if triplet["aspect"] is not None]
+def reconcile(
+    text: str,
+    phrases: Sequence[Triplet],
+    short: Sequence[Triplet],
+    share: float,
+    boost: float = 1.0,
+) -> Example:
+    """Move the readings in `phrases` onto short spans, adding up those that land together.
+
+    They give `share` of an explicit triplet's weight and `short` the rest; `boost` scales both.
+    """
+    short = [triplet for triplet in short if triplet["aspect"] is not None]
     aspects = _ranked_spans(short, "aspect") + _ranked_spans(phrases, "aspect")
     long_opinions = _ranked_spans(phrases, "opinion")
     opinions = _ranked_spans(short, "opinion") + long_opinions
@@ -108,7 +114,7 @@ def reconcile(text: str, phrases: Sequence[Triplet], short: Sequence[Triplet] | 
         _add(weights, [aspect, opinion], triplet["sentiment"], share * score)
     for triplet in short:
         _add(weights, spans_of(triplet), triplet["sentiment"], (1 - share) * triplet["score"])
-    return _example(text, weights)
+    return _example(text, {key: boost * weight for key, weight in weights.items()})
 
 
 def complete(example: Example, phrases: Sequence[Triplet], short: Sequence[Triplet]) -> Example:
