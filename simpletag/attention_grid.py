@@ -92,7 +92,7 @@ class AttentionGrid(nn.Module):
         cells = starts[:, :, None] * tokens + starts[:, None, :]
         grid = select_rows(by_cell, cells.flatten(1)).reshape(batch, words, words, -1)
         if self.projection is not None:
-            shared = self.projection.bias
+            shared: Tensor = self.projection.bias
             if positions is not None:
                 shared = shared + positions @ self.projection.weight[:, maps:].T
             grid = grid + shared.to(grid.dtype)
