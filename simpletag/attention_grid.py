@@ -83,18 +83,17 @@ class AttentionGrid(nn.Module):
         """Return `(batch, words, words, channels)`. `extra` is added before the convolutions."""
         batch, words = word_starts.shape
         stacked = torch.cat([attentions[layer] for layer in self.layers], dim=1)
-        maps, tokens = self.maps, stacked.shape[-1]
         by_cell, positions = stacked.flatten(2).transpose(1, 2), self._positions(word_starts)
         if self.projection is not None:
             # Projecting the two parts apart spares copying the grid at its full width.
-            by_cell = by_cell @ self.projection.weight[:, :maps].T
+            by_cell = by_cell @ self.projection.weight[:, : self.maps].T
         starts = word_starts.clamp(min=0)
-        cells = starts[:, :, None] * tokens + starts[:, None, :]
+        cells = starts[:, :, None] * stacked.shape[-1] + starts[:, None, :]
         grid = select_rows(by_cell, cells.flatten(1)).reshape(batch, words, words, -1)
         if self.projection is not None:
             shared: Tensor = self.projection.bias
             if positions is not None:
-                shared = shared + positions @ self.projection.weight[:, maps:].T
+                shared = shared + positions @ self.projection.weight[:, self.maps :].T
             grid = grid + shared.to(grid.dtype)
         elif positions is not None:
             grid = torch.cat([grid, positions.to(grid.dtype).expand(batch, -1, -1, -1)], dim=-1)

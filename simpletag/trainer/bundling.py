@@ -41,7 +41,7 @@ def build_bundled(
 
     corpora = (ASTE_V2, SEMEVAL, DMASTE) if with_semeval else (DMASTE,)
     data = [*map(credit, corpora), _MODEL_LABELLED]
-    start = student = None
+    student = None
     for phase, (settings, mix) in enumerate(STUDENT_PHASES, 1):
         start, student = student, stages / f"student-{phase}"
         if not student.exists():
