@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from tiny import tiny_model, tiny_tokenizer, toy_examples
+from torch import distributed
 from transformers import TrainingArguments
 
 from simpletag import AspectSentimentTrainer
@@ -53,3 +54,6 @@ if __name__ == "__main__":
     results, is_first = measure(json.loads(sys.argv[1]), sys.argv[2], 2, 2, ddp_backend="gloo")
     if is_first:
         Path(sys.argv[2], "results.json").write_text(json.dumps(results))
+    # A process that exits with its group still open can abort.
+    distributed.barrier()
+    distributed.destroy_process_group()
