@@ -66,6 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
     check_new_folder(arguments.output)
     plan = None if arguments.recipe == recipes.BUNDLED else _plan(arguments)
 
+    from accelerate import PartialState
+
     from ..trainer.bundling import build_bundled
     from ..trainer.fitting import Hardware
     from ..trainer.runs import train
@@ -78,6 +80,8 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         choices = {"with_semeval": not arguments.without_semeval, "teacher": arguments.teacher}
         build_bundled(arguments.output, hardware=hardware, **choices)
+    # Under torchrun, a process that exits with its group still open can abort.
+    PartialState().destroy_process_group()
     logger.info("Saved the model and its card in %s.", arguments.output)
 
 
