@@ -65,6 +65,8 @@ class SimpleTagConfig(AspectSentimentConfig):
         tokens_to_pairs: Branch 2, from token states to pair tags.
         attention_to_pairs: Branch 3, from the grid to pair tags.
         attention_to_words: Branch 4, from the grid's diagonal to word tags.
+        linking: How the "tags" head links spans: by the paper's "vote" of their word pairs, or by
+            the "mean" of those pairs' probabilities, which is more precise.
         span_size: The width of a span's and a pair's vector in the "span_pairs" head.
         max_span_words: Its longest span, and its most candidates of each kind in a window.
         threshold: The lowest probability that it reports, before calibration.
@@ -86,6 +88,7 @@ class SimpleTagConfig(AspectSentimentConfig):
     tokens_to_pairs: bool = True
     attention_to_pairs: bool = True
     attention_to_words: bool = True
+    linking: str = "vote"
     span_size: int = 128
     max_span_words: int = 24
     threshold: float = 0.4
@@ -95,6 +98,8 @@ class SimpleTagConfig(AspectSentimentConfig):
         """Refuse a head that could not tag."""
         if self.head not in ("tags", "span_pairs"):
             raise SimpleTagError(f'head must be "tags" or "span_pairs", not {self.head!r}.')
+        if self.linking not in ("vote", "mean"):
+            raise SimpleTagError(f'linking must be "vote" or "mean", not {self.linking!r}.')
         if not (self.tokens_to_words or self.attention_to_words):
             raise SimpleTagError("Turn on tokens_to_words or attention_to_words.")
         if not (self.tokens_to_pairs or self.attention_to_pairs):

@@ -17,6 +17,7 @@ UNIFIED_TAGS = ("O", *(f"{at}-{name}" for name in ("POS", "NEU", "NEG") for at i
 _FAINTEST_READING = 0.05
 
 Decoder = Callable[[Sequence[np.ndarray], Sequence[int]], list[list[WordTriplet]]]
+Linker = Callable[[np.ndarray, Span, Span], WordTriplet | None]
 
 
 def decoder_for(config: Mapping[str, Any]) -> Decoder:
@@ -26,13 +27,38 @@ def decoder_for(config: Mapping[str, Any]) -> Decoder:
     if config["head"] == "span_pairs":
         calibration = config.get("calibration")
         return partial(decode_span_pairs, threshold=config["threshold"], calibration=calibration)
+    if config.get("linking") == "mean":
+        return partial(decode_tag_grid, link=_link_by_mean)
     return decode_tag_grid
 
 
+def _cells(pairs: np.ndarray, rows: Span, columns: Span) -> np.ndarray:
+    return pairs[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1].reshape(-1, pairs.shape[-1])
+
+
+def _link_by_vote(pairs: np.ndarray, aspect: Span, opinion: Span) -> WordTriplet | None:
+    """The paper's rule: one tagged word pair in the upper triangle links two spans."""
+    cells = _cells(pairs, *sorted((aspect, opinion)))
+    votes = np.bincount(cells.argmax(-1), minlength=cells.shape[-1])[1:]
+    if not votes.any():
+        return None
+    means = cells.mean(0)[1:]
+    sentiment = int((votes + means).argmax())  # a mean is under 1, so it only breaks ties
+    return WordTriplet(aspect, opinion, sentiment, float(means[sentiment]))
+
+
+def _link_by_mean(pairs: np.ndarray, aspect: Span, opinion: Span) -> WordTriplet | None:
+    """Link two spans if, over both triangles, one sentiment is likelier than not."""
+    cells = np.concatenate([_cells(pairs, aspect, opinion), _cells(pairs, opinion, aspect)])
+    means = cells.mean(0)[1:]
+    sentiment, score = int(means.argmax()), float(means.max())
+    return WordTriplet(aspect, opinion, sentiment, score) if score > 0.5 else None
+
+
 def decode_tag_grid(
-    outputs: Sequence[np.ndarray], word_counts: Sequence[int]
+    outputs: Sequence[np.ndarray], word_counts: Sequence[int], link: Linker = _link_by_vote
 ) -> list[list[WordTriplet]]:
-    """The paper's decoding: runs of word tags are spans, and their word pairs vote.
+    """Read runs of word tags as spans, and `link` each aspect with each opinion.
 
     Takes word probabilities `(batch, words, 3)` and pair probabilities `(batch, words, words, 4)`.
     """
@@ -42,7 +68,7 @@ def decode_tag_grid(
         word_probabilities.argmax(-1).tolist(), pair_probabilities, word_counts, strict=True
     ):
         runs = _runs(tags[:count])
-        candidates = (_vote(pairs, a, o) for a in runs[ASPECT] for o in runs[OPINION])
+        candidates = (link(pairs, a, o) for a in runs[ASPECT] for o in runs[OPINION])
         results.append([triplet for triplet in candidates if triplet])
     return results
 
@@ -55,17 +81,6 @@ def _runs(tags: Sequence[int]) -> dict[int, list[Span]]:
         runs[tag].append((start, end - 1))
         start = end
     return runs
-
-
-def _vote(pairs: np.ndarray, aspect: Span, opinion: Span) -> WordTriplet | None:
-    rows, columns = sorted((aspect, opinion))  # only the upper triangle is read
-    cells = pairs[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1].reshape(-1, pairs.shape[-1])
-    votes = np.bincount(cells.argmax(-1), minlength=cells.shape[-1])[1:]
-    if not votes.any():
-        return None
-    means = cells.mean(0)[1:]
-    sentiment = int((votes + means).argmax())  # a mean is under 1, so it only breaks ties
-    return WordTriplet(aspect, opinion, sentiment, float(means[sentiment]))
 
 
 def span_pair_candidates(

@@ -6,7 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import tiny_tokenizer
 
-from simpletag.decoding import UNIFIED_TAGS, decode_span_pairs, decode_tag_grid, decode_unified_tags
+from simpletag.decoding import (
+    UNIFIED_TAGS,
+    decode_span_pairs,
+    decode_tag_grid,
+    decode_unified_tags,
+    decoder_for,
+)
 from simpletag.segmentation import Segmenter, word_spans
 from simpletag.targets import encode_examples
 from simpletag.triplets import make_triplet
@@ -71,6 +77,25 @@ def test_word_pairs_vote_in_the_upper_triangle():
     pairs[0, 0, 2:5] = np.eye(4)[[3, 3, 1]]
     (found,) = decode_tag_grid([tags, pairs], [7])
     assert [triplet[:3] for triplet in found] == [((2, 4), (0, 0), 2)]
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "expected"),
+    [
+        (0.9, 0.0, []),  # the paper's vote would link these
+        (0.4, 0.8, [((2, 3), (0, 0), 2, pytest.approx(0.6))]),  # and not these
+    ],
+)
+def test_mean_linking_reads_both_triangles(upper, lower, expected):
+    tags = np.eye(3)[[[2, 0, 1, 1]]]
+    pairs = np.eye(4)[np.zeros((1, 4, 4), int)]
+    pairs[0, 0, 2:] = 1 - upper, 0, 0, upper
+    pairs[0, 2:, 0] = 1 - lower, 0, 0, lower
+    saved_before_linking = {"model_type": "simpletag", "head": "tags"}
+    (by_mean,) = decoder_for(saved_before_linking | {"linking": "mean"})([tags, pairs], [4])
+    (by_vote,) = decoder_for(saved_before_linking)([tags, pairs], [4])
+    assert by_mean == expected
+    assert len(by_vote) == 1 - len(expected)
 
 
 def test_span_pairs_keep_the_likeliest_rival_and_allow_adjacent_spans():

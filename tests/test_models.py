@@ -201,6 +201,7 @@ def test_from_encoder_keeps_the_weights_and_no_local_path(tmp_path):
     "settings",
     [
         {"head": "other"},
+        {"linking": "other"},
         {"format_version": 99},
         {"tokens_to_words": False, "attention_to_words": False},
     ],
