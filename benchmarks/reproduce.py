@@ -6,11 +6,13 @@ python -m benchmarks.reproduce simpletag-bert catt-bert
 import argparse
 import logging
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from simpletag import Extractor
 from simpletag.data_scripts.corpora import ASTE_V2, SEMEVAL, STYLES
 from simpletag.data_scripts.labelled import load_splits
+from simpletag.decoding import decode_tag_grid
 from simpletag.model_cards.cards import read_facts
 from simpletag.trainer import recipes
 from simpletag.trainer.plans import labelled_plan, pooled_plan
@@ -19,6 +21,8 @@ from simpletag.trainer.runs import train
 from .recorded import record, result_path
 
 EXTRA_SEEDS = (1, 2)
+# The same checkpoints, read by the paper's decoder.
+BY_VOTE = "simpletag-bert-vote"
 # MiniLM has 6 layers, so a third of them stands for each four of BERT's 12.
 ABLATIONS = {
     "full": {},
@@ -109,6 +113,8 @@ def run(recipe, name, settings, models):
         }
     extractor = Extractor(folder, backend="torch")
     extractor.style = STYLES.get(name)
+    if recipe == "simpletag-bert":
+        record(BY_VOTE, name, partial(extractor.stream, decode=decode_tag_grid), details)
     record(recipe, name, extractor, details)
 
 

@@ -11,7 +11,7 @@ from statistics import fmean
 from simpletag.data_scripts.corpora import ASTE_V2, SEMEVAL, UNSEEN_DOMAINS
 
 from .recorded import RESULTS
-from .reproduce import ABLATIONS, DEPTHS, EXTRA_SEEDS
+from .reproduce import ABLATIONS, BY_VOTE, DEPTHS, EXTRA_SEEDS
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -213,7 +213,7 @@ def headlines():
 
 
 TABLES = {
-    "simpletag_paper": lambda: beside_paper(ASTE_V2, SIMPLETAG_PAPER, ["simpletag-bert"]),
+    "simpletag_paper": lambda: beside_paper(ASTE_V2, SIMPLETAG_PAPER, ["simpletag-bert", BY_VOTE]),
     "catt_paper": lambda: beside_paper(SEMEVAL, CATT_PAPER, ["catt-bert"]),
     "simpletag_best": lambda: beside_paper(ASTE_V2, SIMPLETAG_PAPER, ["simpletag-best"]),
     "catt_best": lambda: beside_paper(SEMEVAL, CATT_PAPER, ["catt-best"]),

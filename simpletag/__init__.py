@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .trainer.metric import TripletMetric
     from .trainer.trainer import AspectSentimentTrainer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 DEFAULT_MODEL = str(Path(__file__).parent / "pretrained")
 
